@@ -1,0 +1,61 @@
+"""A PyTorch reinforcement-learning zoo with one training loop."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spinup import buffers as buffers
+    from spinup.algos.ddpg import DDPG as DDPG
+    from spinup.algos.ppo import PPO as PPO
+    from spinup.algos.sac import SAC as SAC
+    from spinup.algos.sop import SOP as SOP
+    from spinup.algos.td3 import TD3 as TD3
+    from spinup.algos.trpo import TRPO as TRPO
+    from spinup.algos.vpg import VPG as VPG
+    from spinup.buffers import Batch as Batch
+    from spinup.buffers import gae as gae
+    from spinup.core.algorithm import Algorithm as Algorithm
+    from spinup.core.algorithm import OffPolicy as OffPolicy
+    from spinup.core.algorithm import OnPolicy as OnPolicy
+    from spinup.deploy.policy import load_policy as load_policy
+    from spinup.envs.spec import Spec as Spec
+    from spinup.envs.symmetry import Mirror as Mirror
+    from spinup.envs.symmetry import Symmetry as Symmetry
+    from spinup.envs.symmetry import check_symmetry as check_symmetry
+    from spinup.errors import SpinupError as SpinupError
+    from spinup.errors import SpinupWarning as SpinupWarning
+    from spinup.errors import StopTraining as StopTraining
+    from spinup.errors import TrainingError as TrainingError
+    from spinup.errors import UsageError as UsageError
+    from spinup.nets.adam import Adam as Adam
+    from spinup.nets.compile import compiled as compiled
+    from spinup.settings import setting as setting
+
+# Imported at first use, so that `--help` and `plot` do not wait for PyTorch.
+_EXPORTS = {
+    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP"),
+    "buffers": ("Batch", "gae"),
+    "core.algorithm": ("Algorithm", "OffPolicy", "OnPolicy"),
+    "deploy.policy": ("load_policy",),
+    "envs.spec": ("Spec",),
+    "envs.symmetry": ("Mirror", "Symmetry", "check_symmetry"),
+    "errors": ("SpinupError", "SpinupWarning", "StopTraining", "TrainingError", "UsageError"),
+    "nets.adam": ("Adam",),
+    "nets.compile": ("compiled",),
+    "settings": ("setting",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("buffers", "utils"):
+        return importlib.import_module(f"spinup.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spinup' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"spinup.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "buffers"]

@@ -1,0 +1,58 @@
+"""What the off-policy methods share: their networks, the Bellman target's bounds, and when targets move."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+from torch import Tensor, nn
+
+from spinup.buffers import Batch
+from spinup.core.algorithm import OffPolicy
+from spinup.envs.spec import Spec
+from spinup.nets.critics import Critics, Target
+from spinup.settings import NonNegative, setting
+
+
+class ActorCritic(OffPolicy):
+    class Config(OffPolicy.Config):
+        layer_norm: bool = setting(False, "LayerNorm after the critics' hidden layers")
+        action_l2: NonNegative = setting(0.0, "weight of the mean squared action in the actor's loss")
+        polyak_per: Literal["update", "burst"] = setting("update", "how often target networks move")
+        reward_bounds: tuple[float, float] | None = setting(
+            None, "the lowest and highest reward, as [-1,0]; targets are clipped to the values these allow"
+        )
+
+        @model_validator(mode="after")
+        def _bounds_are_usable(self) -> Self:
+            if self.reward_bounds and (self.reward_bounds[0] > self.reward_bounds[1] or self.gamma == 1):
+                raise ValueError("--reward_bounds takes [lowest,highest], and needs --gamma below 1.")
+            return self
+
+    action_kinds = ("bounded",)
+    config: Config
+
+    def make_critics(self, spec: Spec, count: int, outputs: int = 1) -> Critics:
+        config, norm = self.config, nn.LayerNorm if self.config.layer_norm else None
+        return Critics(spec.obs_dim, spec.act_dim, config.hidden_sizes, config.activation, count, norm, outputs)
+
+    def bellman_target(self, batch: Batch, next_value: Tensor) -> Tensor:
+        """y = r + discount * next_value, for `next_value` [..., B]."""
+        target = batch.reward + batch.discount * next_value
+        if self.config.reward_bounds is None:
+            return target
+        (low, high), horizon = self.config.reward_bounds, 1 / (1 - self.config.gamma)
+        return target.clamp(min(low, 0) * horizon, max(high, 0) * horizon)
+
+    def action_penalty(self, action: Tensor) -> Tensor | float:
+        return self.config.action_l2 * action.square().mean() if self.config.action_l2 else 0.0
+
+    def target_pairs(self) -> list[tuple[Target, nn.Module]]:
+        """Each target network, with the network that it follows."""
+        return []
+
+    def move_targets(self, moment: Literal["update", "burst"]) -> None:
+        if moment == self.config.polyak_per:
+            for target, online in self.target_pairs():
+                target.follow(online, self.config.polyak)
+
+    def end_burst(self) -> None:
+        self.move_targets("burst")

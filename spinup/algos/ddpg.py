@@ -1,0 +1,66 @@
+"""Deep deterministic policy gradient (Lillicrap et al., 2016, arXiv:1509.02971).
+
+    critic:  minimise  E[ (Q(s, a) - y)^2 ],   y = r + gamma Q_target(s', mu_target(s'))
+    actor:   maximise  E[ Q(s, mu(s)) ]
+
+Departures: exploration noise is Gaussian, not Ornstein-Uhlenbeck; no batch normalisation or weight decay.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from spinup.algos.actor_critic import ActorCritic
+from spinup.buffers import Batch
+from spinup.envs.spec import Spec
+from spinup.nets.adam import Adam
+from spinup.nets.compile import compiled
+from spinup.nets.critics import Target
+from spinup.nets.policies import DeterministicActor
+from spinup.settings import LearningRate, NonNegative, setting
+
+
+class DDPG(ActorCritic):
+    """Deep deterministic policy gradient."""
+
+    class Config(ActorCritic.Config):
+        pi_lr: LearningRate = setting(1e-3, "learning rate of the actor")
+        q_lr: LearningRate = setting(1e-3, "learning rate of the critic")
+        act_noise: NonNegative = setting(0.1, "standard deviation of exploration, as a share of half the action range")
+
+    policy_attributes = ("actor",)
+    config: Config
+
+    def networks(self, spec: Spec) -> tuple[nn.Module, nn.Module]:
+        actor = DeterministicActor(spec.obs_dim, spec.act_dim, self.config.hidden_sizes, self.config.activation)
+        return actor, self.make_critics(spec, count=1)
+
+    def build(self, spec: Spec) -> None:
+        self.actor, self.critics = self.networks(spec)
+        self.target_actor, self.target_critics = Target(self.actor), Target(self.critics)
+        self.actor_optimizer = Adam(self.actor.parameters(), self.config.pi_lr)
+        self.critic_optimizer = Adam(self.critics.parameters(), self.config.q_lr)
+
+    def target_pairs(self) -> list[tuple[Target, nn.Module]]:
+        return [(self.target_actor, self.actor), (self.target_critics, self.critics)]
+
+    def act(self, obs: Tensor, explore: bool) -> Tensor:
+        action = self.actor(obs)
+        return action + self.config.act_noise * torch.randn_like(action) if explore else action
+
+    @compiled
+    def update(self, batch: Batch) -> dict[str, Any]:
+        with torch.no_grad():
+            next_q = self.target_critics(batch.next_obs, self.target_actor(batch.next_obs))[0]
+            target = self.bellman_target(batch, next_q)
+        q = self.critics(batch.obs, batch.action)[0]  # [B]
+        critic_loss = (batch.weight * (q - target).square()).mean()
+        self.critic_optimizer.step(critic_loss)
+
+        action = self.actor(batch.obs)
+        actor_loss = -self.critics(batch.obs, action).mean() + self.action_penalty(action)
+        self.actor_optimizer.step(actor_loss)
+
+        self.move_targets("update")
+        return {"QVals": q, "LossPi": actor_loss, "LossQ": critic_loss, "priority": (q - target).abs()}

@@ -1,0 +1,112 @@
+"""What VPG, TRPO and PPO share: the networks, the advantages, and the regression of the value function."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from spinup.buffers import Batch, gae
+from spinup.core.algorithm import OnPolicy
+from spinup.envs.spec import Spec
+from spinup.nets.adam import Adam
+from spinup.nets.compile import compiled
+from spinup.nets.critics import ValueFunction
+from spinup.nets.mlp import MLP
+from spinup.nets.policies import CategoricalPolicy, GaussianPolicy
+from spinup.settings import Count, Fraction, LearningRate, Repeats, setting
+
+
+class Targets(NamedTuple):
+    """Each is [T * N]."""
+
+    advantages: Tensor  # standardised
+    returns: Tensor
+    values: Tensor
+
+
+class PolicyGradient(OnPolicy):
+    class Config(OnPolicy.Config):
+        normalize_obs: bool = True
+        lam: Fraction = setting(0.95, "GAE's lambda")
+        value_lam: Fraction | None = setting(None, "lambda of the value target, by default lam; 1 is the reward-to-go")
+        vf_lr: LearningRate = setting(1e-3, "learning rate of the value function")
+        train_v_iters: Repeats = setting(10, "passes of the value function over a rollout")
+        minibatch_size: Count | None = setting(128, "rows in a gradient step; none takes the whole rollout")
+        scale_values: bool = setting(True, "learn values in units of the returns' running size")
+        lr_decay: bool = setting(True, "decay learning rates linearly to zero over the budget")
+        orthogonal_init: bool = setting(True, "orthogonal weights, and a policy whose first actions are near zero")
+        log_std: float = setting(-0.5, "the policy's first log standard deviation", ge=-20, le=5)
+
+        @property
+        def is_spent_at_end(self) -> bool:
+            return self.lr_decay
+
+    policy_attributes = ("policy",)
+    config: Config
+
+    def build(self, spec: Spec) -> None:
+        self.policy, self.value = self.networks(spec)
+        self.value_optimizer = Adam(self.value.parameters(), self.config.vf_lr)
+
+    def networks(self, spec: Spec) -> tuple[GaussianPolicy | CategoricalPolicy, ValueFunction]:
+        hidden, activation = self.config.hidden_sizes, self.config.activation
+        policy: GaussianPolicy | CategoricalPolicy
+        if spec.discrete:
+            policy = CategoricalPolicy(spec.obs_dim, spec.n_actions, hidden, activation)
+        else:
+            policy = GaussianPolicy(spec.obs_dim, spec.act_dim, hidden, activation, self.config.log_std)
+        value_net = MLP([spec.obs_dim, *hidden, 1], activation)
+        if self.config.orthogonal_init:
+            policy.net.initialise("orthogonal", output_gain=0.01)
+            value_net.initialise("orthogonal")
+        return policy, ValueFunction(value_net)
+
+    def act(self, obs: Tensor, explore: bool) -> Tensor:
+        return self.policy.act(obs, explore)
+
+    @torch.no_grad()
+    def targets(self, batch: Batch) -> Targets:
+        values, next_values = self.value(batch.obs), self.value(batch.next_obs)
+        advantages = gae(batch, values, next_values, self.config.lam)
+        value_lam = self.config.value_lam
+        returns = values + (advantages if value_lam is None else gae(batch, values, next_values, value_lam))
+        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+        return Targets(advantages.flatten(), returns.flatten(), values.flatten())
+
+    def minibatches(self, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+        """One shuffled pass. Rows that do not fill a minibatch sit this pass out, so all steps have one shape."""
+        rows = len(tensors[0])
+        size = min(self.config.minibatch_size or rows, rows)
+        order = torch.randperm(rows, device=tensors[0].device)[: rows - rows % size]
+        return zip(*(tensor[order].split(size) for tensor in tensors), strict=True)
+
+    def fit_value(self, obs: Tensor, targets: Targets) -> dict[str, Tensor]:
+        """All passes of the value function, on fixed returns."""
+        self.rescale_value(targets)
+        for _ in range(self.config.train_v_iters):
+            self.value_pass(obs, targets)
+        return self.value_report(obs, targets)
+
+    def rescale_value(self, targets: Targets) -> None:
+        if self.config.scale_values:
+            self.value.rescale(targets.returns)
+
+    def value_pass(self, obs: Tensor, targets: Targets) -> None:
+        for minibatch in self.minibatches(obs, targets.returns):
+            self.value_step(*minibatch)
+
+    @compiled
+    def value_step(self, obs: Tensor, returns: Tensor) -> None:
+        self.value_optimizer.step(((self.value(obs) - returns) / self.value.scale).square().mean())
+
+    @torch.no_grad()
+    def value_report(self, obs: Tensor, targets: Targets) -> dict[str, Tensor]:
+        before, after = ((values - targets.returns).square().mean() for values in (targets.values, self.value(obs)))
+        return {"VVals": targets.values, "LossV": before, "DeltaLossV": after - before}
+
+    def decayed(self, lr: float) -> float:
+        return lr * (1 - self.progress) if self.config.lr_decay else lr
+
+    def end_burst(self) -> None:
+        self.value_optimizer.lr = self.decayed(self.config.vf_lr)

@@ -1,0 +1,84 @@
+"""Soft actor-critic (Haarnoja et al., 2018, arXiv:1812.05905).
+
+    critics:      minimise  E[ (Q_i(s, a) - y)^2 ],   y = r + gamma (min_i Q_i,target(s', a') - alpha log pi(a'|s'))
+    actor:        minimise  E[ alpha log pi(a|s) - min_i Q_i(s, a) ]
+    temperature:  minimise  E[ -log(alpha) (log pi(a|s) + target_entropy) ]
+
+Departures: the temperature's loss has log(alpha) for alpha, which has the same fixed point; updates come in bursts.
+"""
+
+import math
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from spinup.algos.actor_critic import ActorCritic
+from spinup.buffers import Batch
+from spinup.envs.spec import Spec
+from spinup.nets.adam import Adam
+from spinup.nets.compile import compiled
+from spinup.nets.critics import Target
+from spinup.nets.policies import SquashedGaussianActor
+from spinup.settings import LearningRate, NonNegative, Positive, setting
+
+
+class SAC(ActorCritic):
+    """Soft actor-critic."""
+
+    class Config(ActorCritic.Config):
+        lr: LearningRate = setting(1e-3, "learning rate of actor, critics and temperature")
+        alpha: NonNegative | None = setting(None, "a fixed temperature; by default it is learned")
+        initial_alpha: Positive = setting(0.2, "where a learned temperature starts")
+        target_entropy: float | None = setting(None, "what it aims for; by default -act_dim", ge=-1e6, le=1e6)
+        twin: Literal["min", "mean"] = setting("min", "how the two critics combine; min is pessimistic")
+
+    policy_attributes = ("actor",)
+    config: Config
+
+    def networks(self, spec: Spec) -> tuple[SquashedGaussianActor, nn.Module]:
+        actor = SquashedGaussianActor(spec.obs_dim, spec.act_dim, self.config.hidden_sizes, self.config.activation)
+        return actor, self.make_critics(spec, count=2)
+
+    def build(self, spec: Spec) -> None:
+        config = self.config
+        self.actor, self.critics = self.networks(spec)
+        self.target_critics = Target(self.critics)
+        self.log_alpha = torch.tensor(math.log(config.initial_alpha), requires_grad=True)
+        self.target_entropy = -spec.act_dim if config.target_entropy is None else config.target_entropy
+        self.actor_optimizer = Adam(self.actor.parameters(), config.lr)
+        self.critic_optimizer = Adam(self.critics.parameters(), config.lr)
+        self.alpha_optimizer = Adam([self.log_alpha], config.lr)
+
+    def target_pairs(self) -> list[tuple[Target, nn.Module]]:
+        return [(self.target_critics, self.critics)]
+
+    def act(self, obs: Tensor, explore: bool) -> Tensor:
+        return self.actor.act(obs, explore)
+
+    def combine(self, q: Tensor) -> Tensor:
+        return q.amin(0) if self.config.twin == "min" else q.mean(0)
+
+    @compiled
+    def update(self, batch: Batch) -> dict[str, Any]:
+        alpha = self.log_alpha.detach().exp() if self.config.alpha is None else self.config.alpha
+
+        with torch.no_grad():
+            next_action, next_log_prob = self.actor(batch.next_obs)
+            next_q = self.combine(self.target_critics(batch.next_obs, next_action))
+            target = self.bellman_target(batch, next_q - alpha * next_log_prob)
+        q = self.critics(batch.obs, batch.action)  # [2, B]
+        critic_loss = (batch.weight * (q - target).square()).mean(1).sum()
+        self.critic_optimizer.step(critic_loss)
+
+        action, log_prob = self.actor(batch.obs)
+        value = self.combine(self.critics(batch.obs, action))
+        actor_loss = (alpha * log_prob - value).mean() + self.action_penalty(action)
+        self.actor_optimizer.step(actor_loss)
+
+        if self.config.alpha is None:
+            self.alpha_optimizer.step(-self.log_alpha * (log_prob.detach().mean() + self.target_entropy))
+
+        self.move_targets("update")
+        report = {"Q1Vals": q[0], "Q2Vals": q[1], "LogPi": log_prob, "LossPi": actor_loss, "LossQ": critic_loss}
+        return report | {"Alpha": alpha, "priority": (q - target).abs().mean(0)}

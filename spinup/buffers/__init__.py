@@ -1,0 +1,25 @@
+"""Rollouts with GAE, the replay buffer, and the wrappers that change how it is sampled."""
+
+from spinup.buffers.batch import Batch
+from spinup.buffers.goal_jitter import GoalJitter
+from spinup.buffers.hindsight import Hindsight
+from spinup.buffers.kaleidoscope import Kaleidoscope
+from spinup.buffers.n_step import NStep
+from spinup.buffers.prioritized import Prioritized
+from spinup.buffers.recent_emphasis import RecentEmphasis
+from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.rollout import gae
+from spinup.buffers.wrapper import Wrapper
+
+__all__ = [
+    "Batch",
+    "GoalJitter",
+    "Hindsight",
+    "Kaleidoscope",
+    "NStep",
+    "Prioritized",
+    "RecentEmphasis",
+    "ReplayBuffer",
+    "Wrapper",
+    "gae",
+]

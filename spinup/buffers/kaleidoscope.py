@@ -1,0 +1,52 @@
+"""Kaleidoscope experience replay, KER (Lin et al., 2020: invariant transform experience replay)."""
+
+from typing import Any
+
+from spinup.buffers.batch import Samples
+from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.wrapper import Wrapper
+from spinup.envs.symmetry import Symmetry, declared_symmetry
+from spinup.errors import TrainingError, UsageError, describe
+from spinup.settings import setting
+
+
+class Kaleidoscope(Wrapper):
+    """Shows each sampled row in a frame drawn from the environment's symmetry.
+
+    The paper stores 2n copies of each episode; a fresh frame at sampling gives that mix and stores nothing.
+    """
+
+    class Config(Wrapper.Config):
+        planes: int | None = setting(
+            None, "mirror planes; 1 is the exact mirror alone, and Fetch's default is 8", ge=1, le=1000
+        )
+
+    name = "ker"
+    order = 10
+    config: Config
+
+    def __init__(self, inner: ReplayBuffer | Wrapper, *, symmetry: Symmetry | None = None, **settings: Any) -> None:
+        super().__init__(inner, **settings)
+        if symmetry is not None and not isinstance(symmetry, Symmetry):
+            raise UsageError(f"symmetry= takes a spinup.Mirror or another spinup.Symmetry, not {symmetry!r}.")
+        self._given_symmetry = symmetry
+
+    def setup(self) -> None:
+        self._symmetry = self._given_symmetry or declared_symmetry(self.context.env)
+        self._planes = self.config.planes or self._symmetry.planes
+        if self._planes > 1 and self._symmetry.planes == 1:
+            raise UsageError(f"--ker:planes {self._planes}: this symmetry is a single mirror; drop the flag.")
+
+    def transform(self, samples: Samples) -> Samples:
+        layout, actions, symmetry = self.context.spec.layout, self.context.spec.actions, self._symmetry
+        rows = len(samples.ids)
+        try:
+            frames = symmetry.draw(self.rng, rows, self._planes)
+            samples.obs = layout.flatten(symmetry.observation(layout.unflatten(samples.obs), frames), (rows,))
+            samples.next_obs = layout.flatten(symmetry.observation(layout.unflatten(samples.next_obs), frames), (rows,))
+            samples.action = actions.from_env(symmetry.action(actions.to_env(samples.action), frames))
+        except Exception as error:
+            raise TrainingError(
+                f"The symmetry failed with {describe(error)}. It must turn a batch (rows first) into one of the same shape."
+            ) from error
+        return samples

@@ -1,0 +1,78 @@
+"""From the `replay` setting, a word like "her+ker" or nested objects, to storage and its wrappers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from spinup.buffers.goal_jitter import GoalJitter
+from spinup.buffers.hindsight import Hindsight
+from spinup.buffers.kaleidoscope import Kaleidoscope
+from spinup.buffers.n_step import NStep
+from spinup.buffers.prioritized import Prioritized
+from spinup.buffers.recent_emphasis import RecentEmphasis
+from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.wrapper import Wrapper
+from spinup.errors import UsageError, did_you_mean
+from spinup.imports import load_class
+
+WRAPPERS: dict[str, type[Wrapper]] = {
+    cls.name: cls for cls in (Hindsight, Kaleidoscope, GoalJitter, RecentEmphasis, NStep, Prioritized)
+}
+_SHORTHANDS = {"uniform": [], "iter": ["her", "ker", "ger"]}
+
+
+@dataclass(frozen=True)
+class ReplayPlan:
+    storage: ReplayBuffer
+    wrappers: list[Wrapper]  # from the innermost out
+    word: str
+
+    def settings(self) -> dict[str, Any]:
+        """The plan as the flags that would ask for it."""
+        values: dict[str, Any] = {wrapper.name: wrapper.given for wrapper in self.wrappers if wrapper.given}
+        if self.storage.requested_capacity is not None:
+            values["replay_size"] = self.storage.requested_capacity
+        return values | {"replay": self.word}
+
+
+def split_word(word: str) -> list[str]:
+    """The wrappers that a word names: the built-in ones in a fixed order, then the user's. Imports nothing."""
+    parts = []
+    for part in map(str.strip, word.split("+")):
+        if ":" not in part and part not in WRAPPERS and part not in _SHORTHANDS:
+            known = [*_SHORTHANDS, *WRAPPERS]
+            raise UsageError(
+                f"--replay has no part {part[:40]!r}.{did_you_mean(part, known)} "
+                f"Join any of {', '.join(known)} and file.py:Class with +."
+            )
+        parts += _SHORTHANDS.get(part, [part])
+    return sorted(parts, key=lambda part: [*WRAPPERS, part].index(part))
+
+
+def canonical_word(word: str) -> str:
+    """Equal for two words that name the same wrappers, wherever a user's file lies."""
+    return "+".join(part.rpartition(":")[2] for part in split_word(word)) or "uniform"
+
+
+def plan_replay(replay: Any) -> ReplayPlan:
+    if isinstance(replay, str):
+        parts = split_word(replay)
+        nested: ReplayBuffer | Wrapper = ReplayBuffer()
+        for part in parts:
+            nested = (WRAPPERS.get(part) or load_class(part, Wrapper))(nested)
+        return _unwrap(nested, parts)
+    if isinstance(replay, ReplayBuffer | Wrapper):
+        return _unwrap(replay, None)
+    raise UsageError(f"--replay takes a word such as her+ker, or a ReplayBuffer or wrapper object, not {replay!r}.")
+
+
+def _unwrap(replay: ReplayBuffer | Wrapper, parts: list[str] | None) -> ReplayPlan:
+    wrappers: list[Wrapper] = []
+    while isinstance(replay, Wrapper):
+        if any(wrapper.name == replay.name for wrapper in wrappers):
+            raise UsageError(f"The replay has {replay.name} twice; keep one.")
+        wrappers.insert(0, replay)
+        replay = replay.inner
+    if parts is None:
+        classes = map(type, wrappers)
+        parts = [c.name if WRAPPERS.get(c.name) is c else f"{c.__module__}:{c.__name__}" for c in classes]
+    return ReplayPlan(replay, wrappers, "+".join(split_word("+".join(parts or ["uniform"]))) or "uniform")

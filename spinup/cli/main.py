@@ -1,0 +1,65 @@
+"""Chooses the command, and turns errors into one message and an exit status."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from spinup.errors import EXIT_FAILED, EXIT_UNFINISHED, EXIT_USAGE, SpinupError, UsageError, did_you_mean
+
+METHODS = ("vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop")
+COMMANDS = {
+    "resume": "continue a run from its folder",
+    "test_policy": "play or record a saved policy",
+}
+HELP_WORDS = ("help", "-h", "--help")
+
+
+def usage() -> str:
+    rows = {" ".join(METHODS): "train", "file.py:Class": "train a method of your own", **COMMANDS}
+    lines = [f"  {name:<15}{text}" if len(name) < 15 else f"  {name}\n  {'':<15}{text}" for name, text in rows.items()]
+    return "\n".join(
+        [
+            "usage: python -m spinup.run COMMAND [flags]\n",
+            *lines,
+            "\nFor example: python -m spinup.run sac --env HalfCheetah-v4\nEach command explains itself with --help.",
+        ]
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    command, *arguments = list(sys.argv[1:] if argv is None else argv) or ["help"]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return _dispatch(command, arguments)
+    except SpinupError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED
+    except KeyboardInterrupt:
+        return EXIT_UNFINISHED
+    except BrokenPipeError:  # `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_FAILED
+
+
+def _dispatch(command: str, arguments: list[str]) -> int:
+    if command in HELP_WORDS:
+        if arguments and arguments[0] not in HELP_WORDS:
+            return _dispatch(arguments[0], ["--help"])
+        print(usage())
+        return 0
+    if (name := command.replace("-", "_")) in COMMANDS:
+        return importlib.import_module(f"spinup.cli.{name}").main(arguments)
+    if command.endswith("_tf1"):
+        raise UsageError(f"There is no TensorFlow version; use {command.removesuffix('_tf1')}.")
+    if ":" not in command and command.removesuffix("_pytorch") not in (*METHODS, "sop_ere"):
+        hint = " Write file.py:Class." if command.endswith(".py") else did_you_mean(command, [*METHODS, *COMMANDS])
+        raise UsageError(f"There is no command {command[:60]!r}.{hint or ' See --help.'}")
+    return importlib.import_module("spinup.cli.train").main(command, arguments)
+
+
+def _show_warning(message: Warning | str, *details: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr, flush=True)

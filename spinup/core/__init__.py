@@ -1,0 +1,1 @@
+"""The training loop, its settings, and the parts of a run."""

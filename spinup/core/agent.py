@@ -1,0 +1,126 @@
+"""An algorithm with its encoder: raw observations in, checked actions out. This is what a policy file holds."""
+
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from spinup.core.config import RunConfig
+from spinup.core.resolve import algorithm_id, as_data
+from spinup.envs.spec import Spec, space_to_data
+from spinup.errors import TrainingError, warn
+from spinup.nets.encoder import Encoder
+from spinup.runs.archive import write_archive
+from spinup.runs.folder import FORMAT_VERSION
+from spinup.runs.restore import restore
+from spinup.runs.snapshot import Snapshot, attributes_of, weights_in
+
+if TYPE_CHECKING:
+    from spinup.core.algorithm import Algorithm
+
+_NOT_STATE = ("_spinup", "config")
+
+
+class Agent:
+    def __init__(self, algorithm: "Algorithm", config: RunConfig, spec: Spec, device: torch.device) -> None:
+        self.algorithm, self.config, self.spec, self.device = algorithm, config, spec, device
+        self.encoder = Encoder(spec, config.normalize_obs, config.obs_clip, config.obs_min_std)
+        self._name = type(algorithm).__name__
+        self._on_cpu = device.type == "cpu"
+        self._warned: set[str] = set()
+        with contextlib.nullcontext() if self._on_cpu else device:  # new tensors go to the device by themselves
+            algorithm.build(spec)
+
+    def act(self, raw_obs: np.ndarray, explore: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Flat observations [N, width] -> actions in the algorithm's units, and extras."""
+        obs = torch.from_numpy(self.encoder(raw_obs))
+        had_grad = torch.is_grad_enabled()
+        torch._C._set_grad_enabled(False)  # no_grad() costs as much as a small layer
+        try:
+            result = self.algorithm.act(obs if self._on_cpu else obs.to(self.device), explore)
+        finally:
+            torch._C._set_grad_enabled(had_grad)
+        action, extras = result if isinstance(result, tuple) else (result, {})
+        extras = {key: _to_numpy(value) for key, value in extras.items()}
+        for key, value in extras.items():
+            if value.shape[:1] != (len(obs),):
+                raise TrainingError(
+                    f"{self._name}.act() must return its extra {key!r} with one row for each observation."
+                )
+        return self._checked(_to_numpy(action), len(obs)), extras
+
+    def _checked(self, action: np.ndarray, rows: int) -> np.ndarray:
+        shape = (rows,) if self.spec.discrete else (rows, self.spec.act_dim)
+        if action.shape != shape:
+            raise TrainingError(
+                f"{self._name}.act() returned the shape {list(action.shape)}; it must be {list(shape)}."
+            )
+        if self.spec.discrete:
+            if not all(index in range(self.spec.n_actions) for index in action.tolist()):
+                raise TrainingError(
+                    f"{self._name}.act() returned {action}; indices go from 0 to {self.spec.n_actions - 1}."
+                )
+            return action.astype(np.int64, copy=False)
+        if not np.isfinite(action).all():
+            raise TrainingError(
+                f"{self._name}.act() returned NaN or infinity. Try a lower learning rate or --normalize_obs."
+            )
+        return action.astype(np.float32, copy=False)
+
+    def mask(self, lanes: np.ndarray) -> torch.Tensor:
+        return torch.tensor(lanes, device=self.device)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that the algorithm keeps on `self`."""
+        snapshot = Snapshot(self.algorithm, _NOT_STATE)
+        if fresh := [name for name in snapshot.unsaved if name not in self._warned]:
+            self._warned.update(fresh)
+            warn(
+                f"Checkpoints cannot hold {', '.join(fresh[:10])}; a resumed run gets these as build() makes them. "
+                "Keep state in tensors, numbers, lists or dicts, or give the object state_dict and load_state_dict."
+            )
+        return {"algorithm": snapshot.tree, "encoder": self.encoder.state_dict()}
+
+    def load(self, state: dict[str, Any]) -> None:
+        restore(self.algorithm, state["algorithm"], self.device)
+        self.encoder.load_state_dict(state["encoder"])
+
+    def save_policy(self, path: Path, progress: float) -> None:
+        needed = self._policy_attributes()
+        skip = _NOT_STATE if needed is None else attributes_of(self.algorithm).keys() - set(needed)
+        tree = Snapshot(self.algorithm, skip, for_acting=True).tree
+        self.check_finite(tree)
+        about = {
+            "format_version": FORMAT_VERSION,
+            "algorithm": algorithm_id(type(self.algorithm)),
+            "config": as_data(self.config),
+            "progress": progress,
+            "observation_space": space_to_data(self.spec.observation_space),
+            "action_space": space_to_data(self.spec.action_space),
+        }
+        write_archive(path, {"about": about, "algorithm": tree, "encoder": self.encoder.state_dict()})
+
+    def _policy_attributes(self) -> tuple[str, ...] | None:
+        for cls in type(self.algorithm).__mro__:
+            if "policy_attributes" in vars(cls):
+                names = vars(cls)["policy_attributes"]
+                if missing := [name for name in names or () if not hasattr(self.algorithm, name)]:
+                    raise TrainingError(
+                        f"{cls.__name__}.policy_attributes names {missing[0]!r}, which build() does not set."
+                    )
+                return names
+            if "act" in vars(cls):  # a parent's list says nothing about this act
+                return None
+        return None
+
+    def check_finite(self, tree: dict[str, Any]) -> None:
+        for name, tensor in weights_in(tree):
+            if tensor.is_floating_point() and bool(tensor.isnan().any()):
+                raise TrainingError(f"The weights {self._name}.{name} became NaN. Try a lower learning rate.")
+
+
+def _to_numpy(value: Any) -> np.ndarray:
+    """A copy, since the algorithm may reuse its tensor."""
+    return value.numpy(force=True).copy() if isinstance(value, torch.Tensor) else np.array(value)

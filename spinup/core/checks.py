@@ -1,0 +1,101 @@
+"""The cheap checks before a run starts: does the method fit the task, and the run the machine?"""
+
+import importlib.util
+import itertools
+from typing import TYPE_CHECKING
+
+import gymnasium as gym
+import psutil
+
+from spinup.core.config import ReplayConfig, RunConfig
+from spinup.core.resolve import Resolved
+from spinup.envs.source import Env, wrappers_of
+from spinup.envs.spec import Spec
+from spinup.errors import UsageError, warn
+from spinup.naming import flatten
+
+if TYPE_CHECKING:
+    from spinup.core.algorithm import Algorithm
+
+_KINDS = {
+    "bounded": "continuous actions",
+    "unbounded": "continuous actions without bounds",
+    "discrete": "discrete actions",
+}
+_STATEFUL_WRAPPERS = (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward)
+
+
+def methods_for(spec: Spec) -> list[str]:
+    from spinup.algos import ALGORITHMS  # only for messages: the loop itself knows no algorithm
+
+    return [name for name, cls in ALGORITHMS.items() if spec.actions.kind in cls.action_kinds]
+
+
+def check_actions(cls: "type[Algorithm]", spec: Spec) -> None:
+    if spec.actions.kind not in cls.action_kinds:
+        bounds = ", or give action_space finite bounds" if spec.actions.kind == "unbounded" else ""
+        raise UsageError(
+            f"{cls.__name__} cannot handle {_KINDS[spec.actions.kind]} ({spec.action_space}). "
+            f"Use one of {', '.join(methods_for(spec))}{bounds}."
+        )
+
+
+def stateful_wrapper_warning(env: Env) -> str | None:
+    for wrapper in wrappers_of(env):
+        if isinstance(wrapper, _STATEFUL_WRAPPERS):
+            return (
+                f"{type(wrapper).__name__} keeps statistics that no checkpoint or policy file holds, so evaluation, "
+                "resuming and the saved policy will be off. Remove it; --normalize_obs keeps its own."
+            )
+    return None
+
+
+def check_machine(config: RunConfig, spec: Spec) -> None:
+    if config.tensorboard and importlib.util.find_spec("tensorboard") is None:
+        raise UsageError("--tensorboard needs the tensorboard extra: pip install tensorboard")
+    row = 4 * (2 * spec.layout.width + spec.act_dim + 3) + 1
+    sizes = [spec.obs_dim + spec.act_dim, *config.hidden_sizes]
+    # Three networks, each with a gradient, two moments and a target; and their activations both ways.
+    needs = {f"--hid {list(config.hidden_sizes)}": 4 * 15 * sum(a * b for a, b in itertools.pairwise(sizes))}
+    if isinstance(config, ReplayConfig):
+        needs[f"--replay_size {config.replay_size:,}"] = config.replay_size * row
+        needs[f"--batch_size {config.batch_size:,}"] = config.batch_size * 4 * 8 * sum(sizes)
+    else:
+        needs[f"--steps_per_epoch {config.steps_per_epoch:,}"] = config.steps_per_epoch * (
+            3 * row + 800 + 16 * sum(sizes)
+        )
+    memory = psutil.virtual_memory().total
+    if sum(needs.values()) > memory:
+        largest = max(needs, key=needs.__getitem__)
+        raise UsageError(
+            f"{largest} needs about {needs[largest] / 1e9:,.1f} GB ({sum(needs.values()) / 1e9:,.1f} GB for the "
+            f"whole run), and this machine has {memory / 1e9:,.1f} GB. Make it smaller."
+        )
+
+
+def warn_of_idle_settings(resolved: Resolved) -> None:
+    """Settings that are valid, but would do nothing."""
+    config, given = resolved.config, dict(flatten(resolved.given))
+    first_update, cause = config.steps_per_epoch, "--steps_per_epoch"
+    if isinstance(config, ReplayConfig) and resolved.replay:
+        every = 1 if config.update_every == "episode" else config.update_every
+        first_update, cause = max(-(-config.update_after // every), 1) * every, "--update_after and --update_every"
+        if first_update <= config.steps <= config.start_steps:
+            warn(
+                f"All {config.steps:,} steps take random actions, as --start_steps is {config.start_steps:,}. Lower it."
+            )
+        has_ere = any(wrapper.name == "ere" for wrapper in resolved.replay.wrappers)
+        if has_ere and config.update_every != "episode" and every * config.updates_per_step <= 1:
+            warn("ere with one update in a burst is uniform sampling. Raise --update_every.")
+    if config.steps < first_update:
+        warn(
+            f"The {config.steps:,} steps end before the first update, at step {first_update:,}. Raise --steps, or lower {cause}."
+        )
+    if given.get("test_every") and config.test_every < config.steps_per_epoch:
+        warn(
+            f"Evaluations happen at an epoch's end; for --test_every {config.test_every}, lower --steps_per_epoch too."
+        )
+    if given.get("stop_window") and config.stop_at_return is None and config.stop_at_success is None:
+        warn("--stop_window does nothing without --stop_at_return or --stop_at_success.")
+    if not config.normalize_obs and given.keys() & {"obs_clip", "obs_min_std"}:
+        warn("--obs_clip and --obs_min_std do nothing without --normalize_obs.")

@@ -1,0 +1,140 @@
+"""The settings that all algorithms share."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from spinup.errors import did_you_mean
+from spinup.nets.mlp import ACTIVATIONS
+from spinup.settings import Count, CountOrZero, Fraction, Positive, Settings, setting
+
+Width = Annotated[int, Field(ge=1, le=65_536)]
+Widths = Annotated[tuple[Width, ...], Field(max_length=64)]
+
+# Every setting that is in neither group can change what is learned, and is fixed once a run starts.
+STOPPING = ("steps", "epochs", "max_time", "stop_at_return", "stop_at_success", "stop_window")
+WATCHING = (
+    "num_test_episodes", "test_every", "exp_name", "data_dir", "output_dir", "datestamp", "save_freq", "save_every",
+    "overwrite", "compile", "device", "threads", "env_workers", "tensorboard", "quiet",
+)  # fmt: skip
+
+
+def is_learning(name: str) -> bool:
+    return name not in STOPPING and name not in WATCHING
+
+
+class RunConfig(Settings):
+    env: str | None = setting(None, "a Gymnasium id, or module:Id-v0")
+    env_kwargs: dict[str, Any] = setting({}, "arguments for the environment, as --env_kwargs:KEY VALUE")
+    seed: int = setting(0, "of every random stream", ge=0, lt=2**63)
+    num_envs: int = setting(1, "environments stepped side by side", ge=1, le=4096)
+    steps_per_epoch: Count = setting(5000, "steps between rows of the log")
+    gamma: Fraction = setting(0.99, "discount factor")
+    hidden_sizes: Widths = setting((256, 256), "widths of the hidden layers")
+    activation: str = setting("relu", ", ".join(ACTIVATIONS))
+    max_ep_len: Count | None = setting(None, "cut episodes here, if the environment does not do so sooner")
+    normalize_obs: bool = setting(False, "standardise observations with running statistics")
+    obs_clip: Positive = setting(10.0, "bound on a standardised observation")
+    obs_min_std: Positive = setting(1e-4, "floor under the standard deviation that observations are divided by")
+    goal_offset: bool = setting(False, "give the networks desired_goal - achieved_goal as an extra input")
+    preset: str = setting("auto", "a named set of settings, or none")
+    init_from: str | None = setting(None, "take the networks and normaliser of this run folder")
+
+    steps: Count = setting(1_000_000, "environment steps to train for, summed over all environments")
+    epochs: Count | None = setting(None, "the same budget in epochs")
+    max_time: Positive | None = setting(None, "save and stop after this many seconds")
+    stop_at_return: float | None = setting(None, "finish once the mean test return reaches this")
+    stop_at_success: Fraction | None = setting(None, "finish once the test success rate reaches this")
+    stop_window: int | None = setting(
+        None, "test episodes that those means cover; by default one evaluation", ge=1, le=100_000
+    )
+
+    num_test_episodes: int = setting(10, "episodes in an evaluation; 0 turns evaluation off", ge=0, le=100_000)
+    test_every: Count | None = setting(None, "steps between evaluations, which happen at an epoch's end")
+    exp_name: str | None = setting(None, "by default made from the algorithm, environment and learning flags")
+    data_dir: str = setting("data", "runs go to DATA_DIR/NAME/NAME_sSEED")
+    output_dir: str | None = setting(None, "put the run in exactly this folder instead")
+    datestamp: bool = setting(False, "put the date in the folder's name, so every start is a new run")
+    save_freq: Count | None = setting(None, "also checkpoint every this many epochs")
+    save_every: Positive = setting(180.0, "seconds between checkpoints")
+    overwrite: bool = setting(False, "replace the run in the folder, instead of continuing it")
+    compile: Literal["auto", "on", "off"] = setting("auto", "auto compiles a run that is long enough to repay it")
+    device: str = setting("cpu", "cpu, cuda or cuda:N")
+    threads: int = setting(1, "PyTorch's threads", ge=1, le=1024)
+    env_workers: int = setting(
+        0, "processes that share the stepping of the environments; 0 steps them here", ge=0, le=1024
+    )
+    tensorboard: bool = setting(False, "also log to TensorBoard")
+    quiet: bool = setting(False, "print nothing but warnings")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_other_spellings(cls, values: dict[str, Any]) -> dict[str, Any]:
+        values = {key: str(value) if hasattr(value, "__fspath__") else value for key, value in values.items()}
+        if isinstance(values.get("compile"), bool):
+            values["compile"] = "on" if values["compile"] else "off"
+        if type(values.get("hidden_sizes")) is int:
+            values["hidden_sizes"] = (values["hidden_sizes"],)
+        return values
+
+    @field_validator("activation", mode="before")
+    @classmethod
+    def _name_activation(cls, value: Any) -> str:
+        name = str(getattr(value, "__name__", value)).rpartition(".")[2].lower().replace("_", "")
+        if name not in ACTIVATIONS:
+            raise ValueError(f"should be one of {', '.join(ACTIVATIONS)}.{did_you_mean(name, ACTIVATIONS)}")
+        return name
+
+    @field_validator("env_kwargs")
+    @classmethod
+    def _fits_config_json(cls, value: dict[str, Any]) -> dict[str, Any]:
+        try:
+            json.dumps(value)
+        except (TypeError, ValueError):
+            raise ValueError(
+                "takes numbers, text, lists and dicts; for other objects pass a factory as the env"
+            ) from None
+        return value
+
+    @field_validator("exp_name")
+    @classmethod
+    def _is_one_folder_name(cls, name: str | None) -> str | None:
+        if name is not None and (not name.strip(". ") or len(name.encode()) > 200 or set(name) & set("/\\\0\n")):
+            raise ValueError("should be a plain name of at most 200 bytes, without slashes; --data_dir sets the place")
+        return name
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.steps_per_epoch < self.num_envs:
+            raise ValueError(f"--steps_per_epoch {self.steps_per_epoch} must be at least --num_envs {self.num_envs}.")
+        if self.env_workers > self.num_envs:
+            raise ValueError(f"--env_workers {self.env_workers} must be at most --num_envs {self.num_envs}.")
+        if not self.num_test_episodes and (self.stop_at_return is not None or self.stop_at_success is not None):
+            raise ValueError("--stop_at_return and --stop_at_success judge test episodes; raise --num_test_episodes.")
+        return self
+
+    @property
+    def is_spent_at_end(self) -> bool:
+        """Whether a schedule leaves nothing to learn with past the first budget."""
+        return False
+
+
+class ReplayConfig(RunConfig):
+    replay: str = setting("uniform", "any of her, ker, ger, ere, nstep, per, iter and file.py:Class, joined by +")
+    replay_size: int = setting(1_000_000, "transitions that replay holds", ge=1, lt=2**31)
+    batch_size: int = setting(256, "transitions in an update", ge=1, le=2**20)
+    start_steps: CountOrZero = setting(10_000, "steps of uniformly random actions at the start")
+    random_action_prob: Fraction = setting(0.0, "chance of a uniformly random action after that")
+    update_after: CountOrZero = setting(1000, "steps before the first update")
+    update_every: Count | Literal["episode"] = setting(50, "steps between bursts of updates, or episode")
+    updates_per_step: float = setting(1.0, "updates for each environment step", ge=1e-4, le=1000)
+    polyak: float = setting(0.995, "share of a target network that an update keeps", ge=0, lt=1)
+
+
+class RolloutConfig(RunConfig):
+    steps_per_epoch: Count = setting(2048, "steps in a rollout, and between rows of the log")
+    hidden_sizes: Widths = (64, 64)
+    activation: str = "tanh"
+    num_test_episodes: int = Field(5, ge=0, le=100_000)
+    test_every: Count | None = setting(None, "steps between evaluations; by default a twentieth of the budget")

@@ -1,0 +1,76 @@
+"""Test episodes, without exploration and without any effect on training."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from spinup.core.agent import Agent
+from spinup.core.metrics import Metrics
+from spinup.core.streams import side_stream
+from spinup.envs.lane import Lane, success_of
+from spinup.envs.source import time_limit
+from spinup.errors import warn
+from spinup.seeding import derive_seed
+
+ENDLESS_EPISODE = 10_000  # where a test episode is cut if nothing else would end it
+
+
+class Evaluator:
+    def __init__(self, agent: Agent, lane: Lane) -> None:
+        self._agent, self._lane, self._config = agent, lane, agent.config
+        self._longest = math.inf if self._config.max_ep_len or time_limit(lane.env) else ENDLESS_EPISODE
+        self._window = self._config.stop_window or self._config.num_test_episodes
+        self._recent: list[tuple[float, bool | None]] = []  # return and success of the newest episodes
+        self._best: tuple[float, float] | None = None
+
+    def evaluate(self, steps: int, metrics: Metrics) -> bool:
+        """Play the test episodes. Returns whether this is the best evaluation so far."""
+        seed = derive_seed(self._config.seed, "test", steps)
+        with side_stream(seed, self._agent.device):
+            episodes = [self._episode(derive_seed(seed, number)) for number in range(self._config.num_test_episodes)]
+        # A task may report success only when there is one.
+        reported = any(episode[-1] is not None for episode in episodes + self._recent)
+        results = [(total, bool(success) if reported else None) for total, _, success in episodes]
+        for (total, success), (_, length, _) in zip(results, episodes, strict=True):
+            metrics.add_episode("Test", total, length, success)
+        if self._config.stop_at_success is not None and not reported:
+            warn(
+                '--stop_at_success has nothing to go by: no test episode ended with info["is_success"] or info["success"].'
+            )
+        self._recent = (self._recent + results)[-self._window :]
+        score = _means(results)
+        is_best = self._best is None or score > self._best
+        if is_best:
+            self._best = score
+        return is_best
+
+    def _episode(self, seed: int) -> tuple[float, int, bool | None]:
+        obs, total, length = self._lane.reset(seed), 0.0, 0
+        while True:
+            outcome = self._lane.step(self._agent.act(obs[None], explore=False)[0][0])
+            obs, total, length = outcome.obs, total + outcome.reward, length + 1
+            if not outcome.ended and length >= self._longest:
+                warn(
+                    f"A test episode was cut at {length:,} steps, as the environment has no time limit. Set --max_ep_len."
+                )
+            if outcome.ended or length >= self._longest:
+                return total, length, success_of(outcome.info)
+
+    def reached_target(self) -> bool:
+        if not self._recent or len(self._recent) < self._window:
+            return False
+        success, mean_return = _means(self._recent[-self._window :])
+        pairs = (mean_return, self._config.stop_at_return), (success, self._config.stop_at_success)
+        return any(target is not None and value >= target for value, target in pairs)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"recent": list(self._recent), "best": self._best}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._recent, self._best = state["recent"], state["best"]
+
+
+def _means(results: list[tuple[float, bool | None]]) -> tuple[float, float]:
+    """Success rate, then return: the order in which evaluations are compared."""
+    return float(np.mean([bool(success) for _, success in results])), float(np.mean([total for total, _ in results]))

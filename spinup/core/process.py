@@ -1,0 +1,66 @@
+"""What a run asks of its process: threads, the allocator, a device, and a clean answer to signals."""
+
+import contextlib
+import ctypes
+import platform
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from spinup.errors import UsageError
+
+
+def find_device(name: str) -> torch.device:
+    kind, _, number = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (number.isdecimal() or name == "cuda")):
+        raise UsageError(f"--device {name[:40]}: should be cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise UsageError(
+            f"--device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices here. Use --device cpu."
+        )
+    return torch.device(name)
+
+
+@contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel at once, so every update would fault its activations in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 * 2**20)
+        libc.mallopt(mmap_threshold, 32 * 2**20)
+
+
+class StopSignals(contextlib.AbstractContextManager["StopSignals"]):
+    """Notes Ctrl-C or SIGTERM, so that the loop can stop between steps. A second Ctrl-C stops at once."""
+
+    def __init__(self) -> None:
+        self.received: int | None = None
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> "StopSignals":
+        self.received = None
+        if threading.current_thread() is threading.main_thread():
+            self._previous = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+    def _note(self, number: int, frame: Any) -> None:
+        if number == self.received == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.received = self.received or number

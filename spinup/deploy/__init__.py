@@ -1,0 +1,1 @@
+"""Using a trained policy: loading, watching, recording and exporting it."""

@@ -1,0 +1,55 @@
+"""A run's algorithm and environment, found without running any code that its folder names."""
+
+from typing import Any
+
+from spinup.algos import ALGORITHMS
+from spinup.core.algorithm import Algorithm
+from spinup.core.resolve import short_name
+from spinup.errors import UsageError, did_you_mean
+from spinup.imports import load_class
+
+
+def find_algorithm(name: "str | type[Algorithm]") -> type[Algorithm]:
+    """A class from what the user typed: a built-in name, `file.py:Class` or `package.module:Class`."""
+    if isinstance(name, type) and issubclass(name, Algorithm):
+        cls = name
+    elif ":" in str(name):
+        cls = load_class(str(name), Algorithm)  # type: ignore[type-abstract]
+    else:
+        plain = str(name).removesuffix("_pytorch").removesuffix("_ere" if str(name).startswith("sop") else "")
+        if plain not in ALGORITHMS:
+            raise UsageError(f"There is no algorithm {str(name)[:60]!r}.{did_you_mean(plain, ALGORITHMS)}")
+        cls = ALGORITHMS[plain]
+    if cls.__abstractmethods__:
+        raise UsageError(f"{cls.__name__} must define {', '.join(sorted(cls.__abstractmethods__))}.")
+    return cls
+
+
+def saved_algorithm(identifier: str, named: "str | type[Algorithm] | None") -> type[Algorithm]:
+    name = short_name(identifier)
+    if named is not None:
+        cls = find_algorithm(named)
+        if cls.__name__.lower() != name.lower():
+            raise UsageError(f"This run was trained with {name}, not {cls.__name__}. Name that class.")
+        return cls
+    if identifier not in ALGORITHMS:
+        raise UsageError(
+            f"This run was trained with the class {name}, and a run folder never imports code. "
+            f"Name it again: --algo FILE.py:{name} on the command line, or algorithm={name} in Python."
+        )
+    return ALGORITHMS[identifier]
+
+
+def saved_env(settings: dict[str, Any], named: Any) -> Any:
+    if named is not None:
+        return named
+    env_id = settings.get("env")
+    if not isinstance(env_id, str):
+        raise UsageError(
+            "This run's environment was made in Python. Name it again: --env module:Id-v0, or env= in Python."
+        )
+    if ":" in env_id:
+        raise UsageError(
+            f"This run's environment is in a module, and a run folder never imports code. Name it again: --env {env_id}"
+        )
+    return env_id

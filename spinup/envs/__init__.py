@@ -1,0 +1,1 @@
+"""Making and checking environments, their spaces, goal rules and symmetries."""

@@ -1,0 +1,84 @@
+"""Between an algorithm's actions (units of [-1, 1], or indices from 0) and the environment's."""
+
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from spinup.errors import UsageError
+
+ActionKind = Literal["bounded", "unbounded", "discrete"]
+
+# Some environments write "no bound" as the largest float.
+_NO_BOUND = 1e9
+
+
+class BoxActions:
+    """Scales each dimension by its own bounds. A dimension that lacks one is only clipped to the other."""
+
+    def __init__(self, space: spaces.Box) -> None:
+        self.space = space
+        self.low, self.high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
+        bounded = (self.low > -_NO_BOUND) & (self.high < _NO_BOUND)
+        low, high = np.where(bounded, self.low, -1.0), np.where(bounded, self.high, 1.0)
+        self.centre, self.half_range = (high + low) / 2, (high - low) / 2
+        self.kind: ActionKind = "bounded" if bounded.all() else "unbounded"
+        self.width = len(low)
+        self._is_scaled = bool(self.centre.any() or (self.half_range != 1).any())
+        self._unit_low = np.where(bounded, -1, self.low).astype(np.float32)
+        self._unit_high = np.where(bounded, 1, self.high).astype(np.float32)
+
+    def clip(self, action: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(action, self._unit_low), self._unit_high)
+
+    def to_env(self, action: np.ndarray) -> Any:
+        """[..., width] -> [..., *shape], inside the space."""
+        if self._is_scaled:
+            action = self.centre + self.half_range * action
+        inside = np.minimum(np.maximum(action, self.low), self.high)
+        return inside.astype(self.space.dtype).reshape(action.shape[:-1] + self.space.shape)
+
+    def from_env(self, action: np.ndarray) -> np.ndarray:
+        """[rows, *shape] -> [rows, width], clipped to the space."""
+        inside = np.clip(np.reshape(action, (len(action), self.width)), self.low, self.high)
+        return ((inside - self.centre) / np.where(self.half_range > 0, self.half_range, 1)).astype(np.float32)
+
+    def random(self, rng: np.random.Generator, rows: int) -> np.ndarray:
+        return rng.uniform(-1, 1, (rows, self.width)).astype(np.float32)
+
+
+class DiscreteActions:
+    """Shifts indices by the space's `start`."""
+
+    kind: ActionKind = "discrete"
+    width = 1
+
+    def __init__(self, space: "spaces.Discrete[Any]") -> None:
+        self.space = space
+        self.start, self.count = int(space.start), int(space.n)
+
+    def clip(self, action: np.ndarray) -> np.ndarray:
+        return action
+
+    def to_env(self, action: np.ndarray) -> Any:
+        return action + self.start if np.ndim(action) else int(action) + self.start
+
+    def from_env(self, action: np.ndarray) -> np.ndarray:
+        return np.asarray(action, np.int64) - self.start
+
+    def random(self, rng: np.random.Generator, rows: int) -> np.ndarray:
+        return rng.integers(self.count, size=rows)
+
+
+Actions = BoxActions | DiscreteActions
+
+
+def actions_for(space: Space[Any]) -> Actions:
+    if isinstance(space, spaces.Discrete):
+        return DiscreteActions(space)
+    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
+        return BoxActions(space)
+    raise UsageError(
+        f"No method here handles the action space {space}. Wrap the environment (gymnasium.ActionWrapper) "
+        "so that it takes a float Box (every method) or a Discrete (vpg, trpo, ppo)."
+    )

@@ -1,0 +1,76 @@
+"""What an algorithm is told about its task, and the same as plain data for a policy file."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from spinup.envs.actions import DiscreteActions, actions_for
+from spinup.envs.observations import ObservationLayout
+from spinup.errors import UsageError
+
+
+class Spec:
+    """Sizes and spaces, as `build` receives them.
+
+    `slices` names each part of the flat observation. With discrete actions `act_dim` is 1;
+    with continuous ones `n_actions` is 0.
+    """
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any], goal_offset: bool = False) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+        self.layout = ObservationLayout(observation_space)
+        self.actions = actions_for(action_space)
+        self.slices = {name: part.columns for name, part in self.layout.parts.items()}
+        self.obs_dim = self.layout.width
+        self.act_dim = self.actions.width
+        self.discrete = self.actions.kind == "discrete"
+        self.n_actions = self.actions.count if isinstance(self.actions, DiscreteActions) else 0
+        self.goal_offset = goal_offset
+        if goal_offset:
+            if not self.has_goals:
+                raise UsageError("--goal_offset needs observations with achieved_goal and desired_goal; drop the flag.")
+            goal = self.slices["desired_goal"]
+            self.slices["goal_offset"] = slice(self.obs_dim, self.obs_dim + goal.stop - goal.start)
+            self.obs_dim = self.slices["goal_offset"].stop
+
+    @property
+    def has_goals(self) -> bool:
+        achieved, desired = (self.layout.parts.get(name) for name in ("achieved_goal", "desired_goal"))
+        return achieved is not None and desired is not None and achieved.shape == desired.shape
+
+    def summary(self) -> str:
+        """One line that is equal for two tasks if a policy for one fits the other."""
+        parts = ", ".join(f"{name}{list(part.shape)}" for name, part in self.layout.parts.items())
+        actions = f"{self.n_actions} discrete" if self.discrete else f"{self.act_dim} continuous"
+        return f"{parts} ({self.layout.width} inputs); {actions} actions"
+
+
+def space_to_data(space: Space[Any]) -> tuple[str, Any]:
+    if isinstance(space, spaces.Dict):
+        return "Dict", {key: space_to_data(inner) for key, inner in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return "Tuple", [space_to_data(inner) for inner in space]
+    if isinstance(space, spaces.Box):
+        return "Box", (space.low, space.high)
+    if isinstance(space, spaces.Discrete):
+        return "Discrete", (int(space.n), int(space.start))
+    if isinstance(space, spaces.MultiDiscrete):
+        return "MultiDiscrete", (space.nvec, space.start)
+    return "MultiBinary", space.shape
+
+
+def space_from_data(data: tuple[str, Any]) -> Space[Any]:
+    kind, value = data
+    if kind == "Dict":
+        return spaces.Dict({key: space_from_data(inner) for key, inner in value.items()})
+    if kind == "Tuple":
+        return spaces.Tuple([space_from_data(inner) for inner in value])
+    if kind == "Box":
+        low, high = map(np.asarray, value)
+        return spaces.Box(low, high, low.shape, low.dtype.type)
+    if kind == "Discrete":
+        return spaces.Discrete(value[0], start=value[1])
+    if kind == "MultiDiscrete":
+        return spaces.MultiDiscrete(value[0], start=value[1])
+    return spaces.MultiBinary(value)

@@ -1,0 +1,1 @@
+"""Many runs: grids, suites, executors, reading logs, statistics, plots and reports."""

@@ -1,0 +1,1 @@
+"""Networks, the normaliser, Adam and the compile switch."""

@@ -1,0 +1,131 @@
+"""The compile switch: the one module that knows about `torch.compile`."""
+
+import contextlib
+import functools
+import os
+import shutil
+import warnings
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+
+from spinup.errors import describe
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_OPTIONS = {
+    "fallback_random": True,  # the same noise as eager mode, from the same generator
+    "compile_threads": 1,  # no pool of compiler processes that could outlive the run
+    "size_asserts": False,  # the guards have checked the shapes already
+}
+
+
+class _Compiler:
+    """Compiles marked functions at their first call, and runs eagerly those that it cannot."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._functions: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+    def call(self, function: Callable[..., R], args: Any, kwargs: Any) -> R:
+        if function in self._functions:
+            return self._functions[function](*args, **kwargs)
+        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, options=dict(_OPTIONS))
+        try:
+            result = _first_call(graph, args, kwargs)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            # One whole graph compiles before any of it runs, so nothing has changed yet.
+            self._functions[function] = function
+            result = function(*args, **kwargs)
+            self._report(f"{function.__qualname__} runs eagerly: it did not compile ({describe(error)}).")
+        else:
+            self._functions[function] = self._eager_past_limit(function, graph)
+        return result
+
+    def _eager_past_limit(self, function: Callable[..., R], graph: Callable[..., R]) -> Callable[..., R]:
+        def call(*args: Any, **kwargs: Any) -> R:
+            try:
+                return graph(*args, **kwargs)
+            except (torch._dynamo.exc.FailOnRecompileLimitHit, torch._dynamo.exc.TorchDynamoException):
+                self._functions[function] = function
+                self._report(
+                    f"{function.__qualname__} runs eagerly from now on: its shapes or Python values keep "
+                    "changing. Keep counters and branches outside @compiled methods."
+                )
+                return function(*args, **kwargs)
+
+        return call
+
+
+def _with_detached_report(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A graph cannot return a loss that it has taken the gradient of, and a dict is only ever logged."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        if isinstance(result, dict):
+            return {key: value.detach() if isinstance(value, torch.Tensor) else value for key, value in result.items()}
+        return result
+
+    # torch.compile keeps its graphs by code object, so each function needs its own.
+    call.__code__ = call.__code__.replace(co_name=function.__name__)
+    return call
+
+
+def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return graph(*args, **kwargs)
+        except torch._dynamo.exc.BackendCompilerFailed:
+            return graph(*args, **kwargs)  # Ctrl-C also reaches the C++ compiler, so try once more
+        except torch._inductor.exc.InductorError:
+            return graph(*args, **kwargs)
+
+
+_active: ContextVar[_Compiler | None] = ContextVar("compiler", default=None)
+
+
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a function that does only tensor work. It runs as written until a run turns compiling on."""
+
+    @functools.wraps(function)
+    def dispatch(*args: P.args, **kwargs: P.kwargs) -> R:
+        if torch.compiler.is_compiling() or (compiler := _active.get()) is None:
+            return function(*args, **kwargs)
+        return compiler.call(function, args, kwargs)
+
+    dispatch.is_compiled = True  # type: ignore[attr-defined]
+    return dispatch
+
+
+def has_compiled_methods(cls: type) -> bool:
+    return any(getattr(member, "is_compiled", False) for base in cls.__mro__ for member in vars(base).values())
+
+
+def why_no_compiler() -> str | None:
+    """What this machine lacks for compiling, if anything."""
+    candidates = [os.environ["CXX"]] if "CXX" in os.environ else ["g++", "clang++", "cl"]
+    if not any(shutil.which(name) for name in candidates):
+        return "no C++ compiler was found (install g++)"
+    import torch._dynamo
+
+    if not hasattr(torch._dynamo.config, "trace_autograd_ops"):
+        return f"torch {torch.__version__} cannot trace gradients into one graph (2.13 can)"
+    return None
+
+
+@contextlib.contextmanager
+def compiling(enabled: bool, report: Callable[[str], None] = print) -> Iterator[None]:
+    """Inside this block, `@compiled` functions are compiled if `enabled`."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(_active.reset, _active.set(_Compiler(report) if enabled else None))
+        if enabled:
+            import torch._dynamo
+            import torch._inductor.exc
+
+            torch.compiler.reset()  # an earlier run's graphs would count against the recompile limit
+            stack.enter_context(torch._dynamo.config.patch(trace_autograd_ops=True, recompile_limit=16))
+        yield

@@ -1,0 +1,71 @@
+"""Value networks, and slowly moving copies of networks."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from spinup.nets.mlp import MLP
+
+
+class Critics(nn.Module):
+    """`count` separate Q-networks."""
+
+    def __init__(
+        self,
+        obs_dim: int,
+        act_dim: int,
+        hidden: Sequence[int],
+        activation: str,
+        count: int,
+        norm: Callable[[int], nn.Module] | None = None,
+        outputs: int = 1,
+    ) -> None:
+        super().__init__()
+        self.nets = nn.ModuleList(MLP([obs_dim + act_dim, *hidden, outputs], activation, norm) for _ in range(count))
+
+    def forward(self, obs: Tensor, action: Tensor, only_first: bool = False) -> Tensor:
+        """[count, B], or [count, B, outputs] with several outputs. `only_first` makes count 1."""
+        inputs = torch.cat([obs, action], dim=-1)
+        return torch.stack([net(inputs) for net in ([self.nets[0]] if only_first else self.nets)]).squeeze(-1)
+
+
+class ValueFunction(nn.Module):
+    """V(s). The network predicts it in units of `scale`, so that one learning rate suits any size of reward."""
+
+    scale: Tensor
+    moments: Tensor
+
+    def __init__(self, net: nn.Module) -> None:
+        super().__init__()
+        self.net = net
+        self.register_buffer("scale", torch.ones(()))
+        self.register_buffer("moments", torch.zeros(2))  # how many returns were seen, and their mean square
+
+    def forward(self, obs: Tensor) -> Tensor:
+        return self.net(obs).squeeze(-1) * self.scale
+
+    def rescale(self, returns: Tensor) -> None:
+        """Set the scale to the root mean square of all returns seen so far."""
+        self.moments[0] += returns.numel()
+        self.moments[1].lerp_(returns.square().mean(), returns.numel() / self.moments[0])
+        self.scale.copy_(self.moments[1].sqrt().clamp(min=1e-4))
+
+
+class Target(nn.Module):
+    """A copy of a network that gets no gradients."""
+
+    def __init__(self, online: nn.Module) -> None:
+        super().__init__()
+        self.net = copy.deepcopy(online).requires_grad_(False)
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.net(*inputs)
+
+    @torch.no_grad()
+    def follow(self, online: nn.Module, polyak: float) -> None:
+        """target <- polyak * target + (1 - polyak) * online"""
+        for mine, theirs in zip(self.net.parameters(), online.parameters(), strict=True):
+            mine.lerp_(theirs, 1 - polyak)

@@ -1,0 +1,1 @@
+"""The run folder: settings, log, checkpoints and policy files."""

@@ -1,0 +1,54 @@
+"""Writing files so that a kill or a full disk leaves the old content whole."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from spinup.errors import TrainingError, UsageError
+
+PARTIAL = ".partial"
+_LARGEST_JSON = 16 * 2**20
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn an operating system's refusal to write into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise TrainingError(
+            f"Cannot write {path}: {error.strerror or error}. What was saved before is intact; "
+            "free some space or mend the permissions, then run the same command again."
+        ) from error
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    partial = path.with_name(path.name + PARTIAL)
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+
+def read_json_object(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > _LARGEST_JSON:
+            raise UsageError(f"{path} is larger than the limit of {_LARGEST_JSON // 2**20} MB.")
+        content = json.loads(path.read_bytes())
+    except UsageError:
+        raise
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"Cannot read {path} as JSON ({error}). Mend it, or restore it from a copy.") from None
+    if not isinstance(content, dict):
+        raise UsageError(f"{path} should hold one JSON object. Restore it from a copy.")
+    return content

@@ -1,0 +1,48 @@
+"""progress.txt: a tab-separated row for each epoch."""
+
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spinup.runs.files import write_atomically, writing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, float]
+
+
+class ProgressLog:
+    """A cell with no measurement is empty. The rows also travel in the checkpoint, which is their source of truth."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.rows: list[Row] = []
+        self._columns: list[str] = []
+
+    def reset(self, rows: list[Row]) -> None:
+        self.rows = rows
+        self._columns = list(dict.fromkeys(key for row in rows for key in row))
+
+    def append(self, row: Row) -> None:
+        if self.rows and row.keys() <= set(self._columns) and self._path.exists():
+            self.rows.append(row)
+            with writing(self._path), self._path.open("a", encoding="utf-8", newline="") as file:
+                file.write(self._line(row))
+        else:  # a new column needs a new header
+            self.reset([*self.rows, row])
+            self.write()
+
+    def write(self) -> None:
+        header = "\t".join(re.sub(r'[\t\r\n"]', " ", name) for name in self._columns) + "\n" if self.rows else ""
+        write_atomically(self._path, header + "".join(map(self._line, self.rows)))
+
+    def _line(self, row: Row) -> str:
+        values = (row.get(name, math.nan) for name in self._columns)
+        return "\t".join("" if math.isnan(value) else str(value) for value in values) + "\n"
+
+    def frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=self._columns)

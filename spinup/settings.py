@@ -1,0 +1,77 @@
+"""The base of every group of settings, and the number ranges they share."""
+
+import types
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from spinup.errors import UsageError, did_you_mean
+
+_LARGEST = 10**12
+
+Count = Annotated[int, Field(ge=1, le=_LARGEST)]
+CountOrZero = Annotated[int, Field(ge=0, le=_LARGEST)]
+Repeats = Annotated[int, Field(ge=1, le=100_000)]
+Positive = Annotated[float, Field(gt=0, le=_LARGEST)]
+NonNegative = Annotated[float, Field(ge=0, le=_LARGEST)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+LearningRate = Annotated[float, Field(gt=0, le=10)]
+
+
+def setting(default: Any, description: str, **limits: Any) -> Any:
+    """A field with its default, its line in `--help`, and optionally a range (`ge=0`, `lt=1`)."""
+    return Field(default, description=description, **limits)
+
+
+class Settings(BaseModel):
+    """Validated, read-only settings. Each field is a keyword argument and a flag."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, protected_namespaces=(), defer_build=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_bool_for_number(cls, value: Any, info: ValidationInfo) -> Any:
+        # A flag without a value means true, which would otherwise pass as the number 1.
+        if isinstance(value, bool) and not accepts(cls.model_fields[str(info.field_name)].annotation, bool):
+            raise ValueError("needs a value, not true or false")
+        return value
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def accepts(annotation: Any, kind: type) -> bool:
+    """Whether a field of this type takes values of `kind` as they are."""
+    origin, args = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return accepts(args[0], kind)
+    if origin in (typing.Union, types.UnionType):
+        return any(accepts(arg, kind) for arg in args)
+    if origin is typing.Literal:
+        return any(type(arg) is kind for arg in args)
+    return (origin or annotation) is kind or annotation is Any
+
+
+def validate(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+    """Make `cls` from `values`, or raise one readable `UsageError`."""
+    for name in values:
+        if name not in cls.model_fields:
+            hint = did_you_mean(str(name), cls.model_fields, f"--{prefix}") or " See --help."
+            raise UsageError(f"There is no setting --{prefix}{name}.{hint}")
+    try:
+        return cls(**values)
+    except ValidationError as failure:
+        first = failure.errors()[0]
+        if not first["loc"]:
+            raise UsageError(first["msg"].removeprefix("Value error, ")) from None
+        name = str(first["loc"][0])
+        if first["type"] == "missing" and name not in values:
+            raise UsageError(f"--{prefix}{name} has no default: give it a value.") from None
+        # A union reports once for each of its members.
+        reasons = [e["msg"].removeprefix("Value error, ") for e in failure.errors() if e["loc"][:1] == (name,)]
+        reason = ", or ".join(dict.fromkeys(text.replace("Input should", "should") for text in reasons[:3]))
+        raise UsageError(f"--{prefix}{name} {repr(values.get(name))[:80]}: {reason.rstrip('.')}.") from None
