@@ -11,6 +11,14 @@ from spinup.envs.spec import Spec
 from spinup.nets.critics import Critics, Target
 from spinup.settings import NonNegative, setting
 
+Twin = Literal["min", "mean"]
+TWIN = setting("min", "how two critics combine; min guards against overestimates, mean explores more")
+
+
+def combine(q: Tensor, twin: Twin) -> Tensor:
+    """[critics, B] -> [B]"""
+    return q.amin(0) if twin == "min" else q.mean(0)
+
 
 class ActorCritic(OffPolicy):
     class Config(OffPolicy.Config):

@@ -8,12 +8,12 @@ Departures: the temperature's loss has log(alpha) for alpha, which has the same 
 """
 
 import math
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import ActorCritic
+from spinup.algos.actor_critic import TWIN, ActorCritic, Twin, combine
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
 from spinup.nets.adam import Adam
@@ -31,7 +31,7 @@ class SAC(ActorCritic):
         alpha: NonNegative | None = setting(None, "a fixed temperature; by default it is learned")
         initial_alpha: Positive = setting(0.2, "where a learned temperature starts")
         target_entropy: float | None = setting(None, "what it aims for; by default -act_dim", ge=-1e6, le=1e6)
-        twin: Literal["min", "mean"] = setting("min", "how the two critics combine; min is pessimistic")
+        twin: Twin = TWIN
 
     policy_attributes = ("actor",)
     config: Config
@@ -56,23 +56,20 @@ class SAC(ActorCritic):
     def act(self, obs: Tensor, explore: bool) -> Tensor:
         return self.actor.act(obs, explore)
 
-    def combine(self, q: Tensor) -> Tensor:
-        return q.amin(0) if self.config.twin == "min" else q.mean(0)
-
     @compiled
     def update(self, batch: Batch) -> dict[str, Any]:
         alpha = self.log_alpha.detach().exp() if self.config.alpha is None else self.config.alpha
 
         with torch.no_grad():
             next_action, next_log_prob = self.actor(batch.next_obs)
-            next_q = self.combine(self.target_critics(batch.next_obs, next_action))
+            next_q = combine(self.target_critics(batch.next_obs, next_action), self.config.twin)
             target = self.bellman_target(batch, next_q - alpha * next_log_prob)
         q = self.critics(batch.obs, batch.action)  # [2, B]
         critic_loss = (batch.weight * (q - target).square()).mean(1).sum()
         self.critic_optimizer.step(critic_loss)
 
         action, log_prob = self.actor(batch.obs)
-        value = self.combine(self.critics(batch.obs, action))
+        value = combine(self.critics(batch.obs, action), self.config.twin)
         actor_loss = (alpha * log_prob - value).mean() + self.action_penalty(action)
         self.actor_optimizer.step(actor_loss)
 

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import ActorCritic
+from spinup.algos.actor_critic import TWIN, ActorCritic, Twin, combine
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
 from spinup.nets.adam import Adam
@@ -39,6 +39,7 @@ class SOP(ActorCritic):
             0.29, "standard deviation of the noise before the tanh, in acting and in targets"
         )
         beta: Positive = setting(1.0, "bound on the mean size of the actor's outputs; one action reaches tanh(beta)")
+        twin: Twin = TWIN
 
     policy_attributes = ("actor",)
     config: Config
@@ -65,7 +66,8 @@ class SOP(ActorCritic):
     def update(self, batch: Batch) -> dict[str, Any]:
         with torch.no_grad():
             next_action = self.act(batch.next_obs, explore=True)
-            target = self.bellman_target(batch, self.target_critics(batch.next_obs, next_action).amin(0))
+            next_q = combine(self.target_critics(batch.next_obs, next_action), self.config.twin)
+            target = self.bellman_target(batch, next_q)
         q = self.critics(batch.obs, batch.action)  # [2, B]
         critic_loss = (batch.weight * (q - target).square()).mean(1).sum()
         self.critic_optimizer.step(critic_loss)

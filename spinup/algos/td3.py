@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from spinup.algos.actor_critic import TWIN, Twin, combine
 from spinup.algos.ddpg import DDPG
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
@@ -27,6 +28,7 @@ class TD3(DDPG):
         target_noise: NonNegative = setting(0.2, "standard deviation of the noise on the target's action")
         noise_clip: NonNegative = setting(0.5, "bound on that noise")
         policy_delay: Repeats = setting(2, "critic updates for each actor update")
+        twin: Twin = TWIN
 
     config: Config
 
@@ -51,7 +53,8 @@ class TD3(DDPG):
             bound = self.config.noise_clip
             noise = (self.config.target_noise * torch.randn_like(batch.action)).clamp(-bound, bound)
             next_action = (self.target_actor(batch.next_obs) + noise).clamp(-1, 1)
-            target = self.bellman_target(batch, self.target_critics(batch.next_obs, next_action).amin(0))
+            next_q = combine(self.target_critics(batch.next_obs, next_action), self.config.twin)
+            target = self.bellman_target(batch, next_q)
         q = self.critics(batch.obs, batch.action)  # [2, B]
         loss = (batch.weight * (q - target).square()).mean(1).sum()
         self.critic_optimizer.step(loss)

@@ -17,6 +17,11 @@ def preset_names() -> list[str]:
     return sorted(["none", *(file.name[:-5] for file in _FILES.iterdir() if file.name.endswith(".toml"))])
 
 
+def _rules(name: str) -> list[dict[str, Any]]:
+    preset = tomllib.loads((_FILES / f"{name}.toml").read_text(encoding="utf-8"))
+    return (_rules(preset["extends"]) if "extends" in preset else []) + preset["rule"]
+
+
 def preset_settings(name: str, algorithm: type, env_name: str, has_goals: bool) -> dict[str, Any]:
     if name == "none":
         return {}
@@ -24,13 +29,12 @@ def preset_settings(name: str, algorithm: type, env_name: str, has_goals: bool) 
         raise UsageError(
             f"There is no preset {name[:40]!r}.{did_you_mean(name, names)} Choose from {', '.join(names)}."
         )
-    rules = tomllib.loads((_FILES / f"{name}.toml").read_text(encoding="utf-8"))["rule"]
+    rules = _rules(name)
     # Rules name spinup's own classes, so a user's subclass gets the rules of what it extends.
     lineage = {cls.__name__ for cls in algorithm.__mro__ if cls.__module__.startswith("spinup.")}
     mine = [rule for rule in rules if lineage.intersection(rule["algorithms"])]
     if not mine and name != "auto":
-        others = ", ".join(dict.fromkeys(other for rule in rules for other in rule["algorithms"]))
-        raise UsageError(f"The preset {name} has no settings for {algorithm.__name__}. It is for {others}.")
+        raise UsageError(f"The preset {name} has no settings for {algorithm.__name__}. Use auto or none.")
     settings: dict[str, Any] = {}
     for rule in mine:
         if re.fullmatch(rule.get("envs", ".*"), env_name) and rule.get("goals", has_goals) == has_goals:

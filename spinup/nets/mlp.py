@@ -59,7 +59,8 @@ class MLP(nn.Module):
 
 def _linear(x: Tensor, layer: nn.Module) -> Tensor:
     assert isinstance(layer, nn.Linear)
-    if layer.out_features == 1 and torch.compiler.is_compiling():
-        # As a sum, it and its gradient fuse with the activation before it.
+    if not torch.compiler.is_compiling():
+        return F.linear(x, layer.weight, layer.bias)
+    if layer.out_features == 1:  # as a sum, it and its gradient fuse with the activation before it
         return (x * layer.weight[0]).sum(-1, keepdim=True) + layer.bias
-    return F.linear(x, layer.weight, layer.bias)
+    return x @ layer.weight.T + layer.bias  # apart, the bias fuses with the activation after it
