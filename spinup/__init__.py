@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spinup import buffers as buffers
+    from spinup.algos.crossq import CrossQ as CrossQ
     from spinup.algos.ddpg import DDPG as DDPG
     from spinup.algos.ppo import PPO as PPO
     from spinup.algos.sac import SAC as SAC
     from spinup.algos.sop import SOP as SOP
     from spinup.algos.td3 import TD3 as TD3
+    from spinup.algos.tqc import TQC as TQC
     from spinup.algos.trpo import TRPO as TRPO
     from spinup.algos.vpg import VPG as VPG
     from spinup.buffers import Batch as Batch
@@ -30,10 +32,18 @@ if TYPE_CHECKING:
     from spinup.nets.adam import Adam as Adam
     from spinup.nets.compile import compiled as compiled
     from spinup.settings import setting as setting
+    from spinup.utils.algorithms import ddpg_pytorch as ddpg_pytorch
+    from spinup.utils.algorithms import ppo_pytorch as ppo_pytorch
+    from spinup.utils.algorithms import sac_pytorch as sac_pytorch
+    from spinup.utils.algorithms import td3_pytorch as td3_pytorch
+    from spinup.utils.algorithms import trpo_pytorch as trpo_pytorch
+    from spinup.utils.algorithms import vpg_pytorch as vpg_pytorch
+    from spinup.utils.logx import EpochLogger as EpochLogger
+    from spinup.utils.logx import Logger as Logger
 
 # Imported at first use, so that `--help` and `plot` do not wait for PyTorch.
 _EXPORTS = {
-    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP"),
+    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC"),
     "buffers": ("Batch", "gae"),
     "core.algorithm": ("Algorithm", "OffPolicy", "OnPolicy"),
     "deploy.policy": ("load_policy",),
@@ -43,6 +53,8 @@ _EXPORTS = {
     "nets.adam": ("Adam",),
     "nets.compile": ("compiled",),
     "settings": ("setting",),
+    "utils.algorithms": ("vpg_pytorch", "trpo_pytorch", "ppo_pytorch", "ddpg_pytorch", "td3_pytorch", "sac_pytorch"),
+    "utils.logx": ("EpochLogger", "Logger"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -16,6 +16,10 @@ class UsageError(SpinupError, ValueError):
     """A setting, environment or folder that cannot be used as asked."""
 
 
+class BadSetting(UsageError):
+    """A setting that does not exist, or a value outside its range."""
+
+
 class TrainingError(SpinupError, RuntimeError):
     """A run that had started cannot go on. Its last checkpoint is kept."""
 

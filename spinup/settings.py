@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from spinup.errors import UsageError, did_you_mean
+from spinup.errors import BadSetting, did_you_mean
 
 _LARGEST = 10**12
 
@@ -57,21 +57,21 @@ def accepts(annotation: Any, kind: type) -> bool:
 
 
 def validate(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
-    """Make `cls` from `values`, or raise one readable `UsageError`."""
+    """Make `cls` from `values`, or raise one readable `BadSetting`."""
     for name in values:
         if name not in cls.model_fields:
             hint = did_you_mean(str(name), cls.model_fields, f"--{prefix}") or " See --help."
-            raise UsageError(f"There is no setting --{prefix}{name}.{hint}")
+            raise BadSetting(f"There is no setting --{prefix}{name}.{hint}")
     try:
         return cls(**values)
     except ValidationError as failure:
         first = failure.errors()[0]
         if not first["loc"]:
-            raise UsageError(first["msg"].removeprefix("Value error, ")) from None
+            raise BadSetting(first["msg"].removeprefix("Value error, ")) from None
         name = str(first["loc"][0])
         if first["type"] == "missing" and name not in values:
-            raise UsageError(f"--{prefix}{name} has no default: give it a value.") from None
+            raise BadSetting(f"--{prefix}{name} has no default: give it a value.") from None
         # A union reports once for each of its members.
         reasons = [e["msg"].removeprefix("Value error, ") for e in failure.errors() if e["loc"][:1] == (name,)]
         reason = ", or ".join(dict.fromkeys(text.replace("Input should", "should") for text in reasons[:3]))
-        raise UsageError(f"--{prefix}{name} {repr(values.get(name))[:80]}: {reason.rstrip('.')}.") from None
+        raise BadSetting(f"--{prefix}{name} {repr(values.get(name))[:80]}: {reason.rstrip('.')}.") from None

@@ -1,5 +1,6 @@
 """What the off-policy methods share: their networks, the Bellman target's bounds, and when targets move."""
 
+import functools
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -7,8 +8,10 @@ from torch import Tensor, nn
 
 from spinup.buffers import Batch
 from spinup.core.algorithm import OffPolicy
+from spinup.core.config import Widths
 from spinup.envs.spec import Spec
 from spinup.nets.critics import Critics, Target
+from spinup.nets.mlp import MLP
 from spinup.settings import NonNegative, setting
 
 Twin = Literal["min", "mean"]
@@ -22,6 +25,7 @@ def combine(q: Tensor, twin: Twin) -> Tensor:
 
 class ActorCritic(OffPolicy):
     class Config(OffPolicy.Config):
+        critic_sizes: Widths | None = setting(None, "the critics' hidden widths; by default hidden_sizes")
         layer_norm: bool = setting(False, "LayerNorm after the critics' hidden layers")
         action_l2: NonNegative = setting(0.0, "weight of the mean squared action in the actor's loss")
         polyak_per: Literal["update", "burst"] = setting("update", "how often target networks move")
@@ -39,8 +43,9 @@ class ActorCritic(OffPolicy):
     config: Config
 
     def make_critics(self, spec: Spec, count: int, outputs: int = 1) -> Critics:
-        config, norm = self.config, nn.LayerNorm if self.config.layer_norm else None
-        return Critics(spec.obs_dim, spec.act_dim, config.hidden_sizes, config.activation, count, norm, outputs)
+        config, mlp = self.config, functools.partial(MLP, norm=nn.LayerNorm if self.config.layer_norm else None)
+        hidden = config.critic_sizes or config.hidden_sizes
+        return Critics(spec.obs_dim, spec.act_dim, hidden, config.activation, count, outputs, mlp)
 
     def bellman_target(self, batch: Batch, next_value: Tensor) -> Tensor:
         """y = r + discount * next_value, for `next_value` [..., B]."""

@@ -56,26 +56,34 @@ class SAC(ActorCritic):
     def act(self, obs: Tensor, explore: bool) -> Tensor:
         return self.actor.act(obs, explore)
 
+    @property
+    def alpha(self) -> Tensor | float:
+        return self.log_alpha.detach().exp() if self.config.alpha is None else self.config.alpha
+
+    def value(self, obs: Tensor, action: Tensor) -> Tensor:
+        return combine(self.critics(obs, action), self.config.twin)
+
     @compiled
     def update(self, batch: Batch) -> dict[str, Any]:
-        alpha = self.log_alpha.detach().exp() if self.config.alpha is None else self.config.alpha
+        report = self.update_critics(batch) | self.update_actor(batch.obs)
+        self.move_targets("update")
+        return report
 
+    def update_critics(self, batch: Batch) -> dict[str, Any]:
         with torch.no_grad():
             next_action, next_log_prob = self.actor(batch.next_obs)
             next_q = combine(self.target_critics(batch.next_obs, next_action), self.config.twin)
-            target = self.bellman_target(batch, next_q - alpha * next_log_prob)
+            target = self.bellman_target(batch, next_q - self.alpha * next_log_prob)
         q = self.critics(batch.obs, batch.action)  # [2, B]
-        critic_loss = (batch.weight * (q - target).square()).mean(1).sum()
-        self.critic_optimizer.step(critic_loss)
+        loss = (batch.weight * (q - target).square()).mean(1).sum()
+        self.critic_optimizer.step(loss)
+        return {"Q1Vals": q[0], "Q2Vals": q[1], "LossQ": loss, "priority": (q - target).abs().mean(0)}
 
-        action, log_prob = self.actor(batch.obs)
-        value = combine(self.critics(batch.obs, action), self.config.twin)
-        actor_loss = (alpha * log_prob - value).mean() + self.action_penalty(action)
-        self.actor_optimizer.step(actor_loss)
-
+    def update_actor(self, obs: Tensor) -> dict[str, Any]:
+        alpha = self.alpha
+        action, log_prob = self.actor(obs)
+        loss = (alpha * log_prob - self.value(obs, action)).mean() + self.action_penalty(action)
+        self.actor_optimizer.step(loss)
         if self.config.alpha is None:
             self.alpha_optimizer.step(-self.log_alpha * (log_prob.detach().mean() + self.target_entropy))
-
-        self.move_targets("update")
-        report = {"Q1Vals": q[0], "Q2Vals": q[1], "LogPi": log_prob, "LossPi": actor_loss, "LossQ": critic_loss}
-        return report | {"Alpha": alpha, "priority": (q - target).abs().mean(0)}
+        return {"LogPi": log_prob, "LossPi": loss, "Alpha": alpha}

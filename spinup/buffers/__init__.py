@@ -1,6 +1,6 @@
 """Rollouts with GAE, the replay buffer, and the wrappers that change how it is sampled."""
 
-from spinup.buffers.batch import Batch
+from spinup.buffers.batch import Batch, Samples, Step
 from spinup.buffers.goal_jitter import GoalJitter
 from spinup.buffers.hindsight import Hindsight
 from spinup.buffers.kaleidoscope import Kaleidoscope
@@ -9,17 +9,21 @@ from spinup.buffers.prioritized import Prioritized
 from spinup.buffers.recent_emphasis import RecentEmphasis
 from spinup.buffers.replay import ReplayBuffer
 from spinup.buffers.rollout import gae
-from spinup.buffers.wrapper import Wrapper
+from spinup.buffers.wrapper import Burst, Goals, Wrapper
 
 __all__ = [
     "Batch",
+    "Burst",
     "GoalJitter",
+    "Goals",
     "Hindsight",
     "Kaleidoscope",
     "NStep",
     "Prioritized",
     "RecentEmphasis",
     "ReplayBuffer",
+    "Samples",
+    "Step",
     "Wrapper",
     "gae",
 ]

@@ -9,7 +9,6 @@ from spinup.buffers.batch import Samples, Step
 from spinup.buffers.replay import ReplayBuffer
 from spinup.buffers.wrapper import Burst, Context, Goals, Wrapper
 from spinup.envs.goals import GoalRules, numeric_info
-from spinup.envs.lane import success_of
 from spinup.errors import TrainingError, UsageError
 from spinup.seeding import derive_seed
 
@@ -31,12 +30,11 @@ class Sampler:
         self._gamma, self._slices = gamma, context.spec.slices
         self._drawer, self._lookahead = self._only("draw"), self._only("lookahead")
         self._watchers, self.listeners = self._overriding("added"), self._overriding("feedback")
-        self._rules: GoalRules | None = None
-        self.success_goes_on = False  # whether a success has been seen that did not end its episode
+        self.rules: GoalRules | None = None
         if self._overriding("relabel"):
             reward_fn = next((w.reward_fn for w in wrappers if w.reward_fn), None)
             terminated_fn = next((w.terminated_fn for w in wrappers if w.terminated_fn), None)
-            self._rules = GoalRules(context.env, context.spec, reward_fn, terminated_fn)
+            self.rules = GoalRules(context.env, context.spec, reward_fn, terminated_fn)
         for wrapper in self.wrappers:
             wrapper.context, wrapper.rng = context, np.random.default_rng(derive_seed(seed, "replay", wrapper.name))
             wrapper.setup()
@@ -61,8 +59,8 @@ class Sampler:
         }
         for key, value in step.extras.items():
             values[f"extras.{key}"] = value
-        if self._rules:
-            values |= self._goal_columns(step, self._rules)
+        if self.rules:
+            values |= self._goal_columns(step, self.rules)
         self.storage.add(values)
         for wrapper in self._watchers:
             wrapper.added(step)
@@ -74,12 +72,7 @@ class Sampler:
             obs, next_obs, terminated = step.obs[lane], step.next_obs[lane], bool(step.terminated[lane])
             if self.storage.count < _CHECKED_ROWS:
                 rules.check_step(obs, next_obs, float(step.reward[lane]), terminated, info)
-            if not terminated:
-                self.success_goes_on = self.success_goes_on or bool(success_of(info))
-            elif not rules.ended_by_goal(obs, next_obs, info):
-                columns["crashed"][lane] = True
-                if not self.success_goes_on:
-                    rules.check_crash(info)
+            columns["crashed"][lane] = rules.is_crash(obs, next_obs, terminated, info)
             for key, value in numeric_info(info).items():
                 # The shape is part of the name, so an entry that changes its shape does no harm.
                 name = f"info.{value.dtype.kind}{'x'.join(map(str, value.shape))}.{key}"
@@ -111,7 +104,7 @@ class Sampler:
     def read(self, ids: np.ndarray, weight: np.ndarray) -> Samples:
         """The stages after the draw, for the given rows."""
         goals = changed = None
-        if self._rules:
+        if self.rules:
             goal = self._slices["desired_goal"]
             goals = Goals(ids, weight, self.storage.read("next_obs", ids, goal))
             for wrapper in self.wrappers:
@@ -147,6 +140,6 @@ class Sampler:
         return reward, discount, last
 
     def _judge(self, ids: np.ndarray, desired: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        assert self._rules is not None
+        assert self.rules is not None
         step = self.storage.read("next_obs", ids, self._slices["achieved_goal"]), desired, lambda: self._infos(ids)
-        return self._rules.rewards(*step), self._rules.terminations(*step) | self.storage.read("crashed", ids)
+        return self.rules.rewards(*step), self.rules.terminations(*step) | self.storage.read("crashed", ids)

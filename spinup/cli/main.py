@@ -9,10 +9,15 @@ from typing import Any
 
 from spinup.errors import EXIT_FAILED, EXIT_UNFINISHED, EXIT_USAGE, SpinupError, UsageError, did_you_mean
 
-METHODS = ("vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop")
+METHODS = ("vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop", "crossq", "tqc")
 COMMANDS = {
     "resume": "continue a run from its folder",
     "test_policy": "play or record a saved policy",
+    "plot": "draw learning curves",
+    "report": "score tables with intervals, and an HTML page",
+    "sweep": "run a suite of methods, environments and seeds",
+    "export": "write a policy as ONNX",
+    "check_env": "say whether an environment is fit to train on",
 }
 HELP_WORDS = ("help", "-h", "--help")
 

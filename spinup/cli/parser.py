@@ -1,6 +1,7 @@
 """argparse for the commands with fixed options, with spinup's manners."""
 
 import argparse
+import math
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -14,6 +15,21 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See {self.prog} --help")
 
+    def add_policy_options(self) -> None:
+        self.add_argument("run", help="a run folder, or a policy file")
+        self.add_argument("--best", action="store_true", help="the policy of the best evaluation, not the latest")
+        self.add_argument("--algo", metavar="FILE.py:Class", help="needed if the run used a class of your own")
+        self.add_argument("--actor_critic", metavar="FILE.py:Class", help="needed if it used one, Spinning Up's way")
+
+    def add_log_options(self) -> None:
+        self.add_argument(
+            "logdir", nargs="+", help="with a final slash, that folder; without, all whose names contain it"
+        )
+        self.add_argument("--legend", "-l", nargs="+", default=[], help="a label for each folder that matched")
+        self.add_argument("--xaxis", "-x", default="steps", help="steps (the default), updates, time, or any column")
+        self.add_argument("--select", nargs="+", default=[], help="keep the runs whose paths contain all of these")
+        self.add_argument("--exclude", nargs="+", default=[], help="drop the runs whose paths contain any of these")
+
     def read(self, arguments: Sequence[str]) -> argparse.Namespace:
         known = self._option_string_actions
         spelled = []
@@ -24,6 +40,12 @@ class Parser(argparse.ArgumentParser):
                 raise UsageError(f"There is no flag {flag[:60]}.{did_you_mean(underscored, known) or ' See --help.'}")
             spelled.append(underscored + equals + value if flag.startswith("--") else word)
         return self.parse_intermixed_args(spelled)
+
+
+def finite_number(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(text)
+    return value
 
 
 def whole_number(lowest: int, highest: int = 10**9) -> Callable[[str], int]:

@@ -7,19 +7,18 @@ from typing import Any
 
 from spinup.cli.parser import Parser, whole_number
 from spinup.errors import UsageError
+from spinup.screen import has_screen
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("test_policy", __doc__)
-    parser.add_argument("run", help="a run folder, or a policy file")
+    parser.add_policy_options()
     parser.add_argument("--episodes", "-n", type=whole_number(1), help="default: 100, or 1 with --video")
     parser.add_argument("--len", "-l", type=whole_number(0), default=0, help="cut episodes here; 0 is as in training")
     parser.add_argument("--norender", "-nr", action="store_true", help="open no window")
     parser.add_argument("--deterministic", "-d", action="store_true", help="act without exploration")
-    parser.add_argument("--best", action="store_true", help="the policy of the best evaluation, not the latest")
     parser.add_argument("--video", type=Path, metavar="FILE", help="record a .gif or .mp4")
     parser.add_argument("--seed", type=whole_number(0), default=0, help="of the first episode, and of exploration")
-    parser.add_argument("--algo", metavar="FILE.py:Class", help="needed if the run used a class of your own")
     parser.add_argument("--env", help="needed if the run's environment is not a built-in id")
     parser.add_argument("--itr", "-i", type=int, default=-1, help=argparse.SUPPRESS)
     options = parser.read(arguments)
@@ -36,11 +35,13 @@ def _play(options: argparse.Namespace) -> None:
     from spinup.deploy import video
     from spinup.deploy.episodes import play, print_episodes
     from spinup.deploy.policy import load_policy, make_env_for
+    from spinup.utils.adapters import algorithm_for
 
     if options.video:
         video.check_video_path(options.video)
-    policy = load_policy(options.run, best=options.best, deterministic=options.deterministic, algorithm=options.algo)
-    mode = "rgb_array" if options.video else "human" if video.has_screen() and not options.norender else None
+    algorithm = algorithm_for(options.run, options.actor_critic) if options.actor_critic else options.algo
+    policy = load_policy(options.run, best=options.best, deterministic=options.deterministic, algorithm=algorithm)
+    mode = "rgb_array" if options.video else "human" if has_screen() and not options.norender else None
     if options.video:
         video.choose_headless_renderer()
     elif not mode and not options.norender:

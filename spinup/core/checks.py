@@ -1,15 +1,21 @@
 """The cheap checks before a run starts: does the method fit the task, and the run the machine?"""
 
+import contextlib
 import importlib.util
 import itertools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import psutil
 
+from spinup.buffers.plan import WRAPPERS
+from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.sampler import Sampler
+from spinup.buffers.wrapper import Context
 from spinup.core.config import ReplayConfig, RunConfig
 from spinup.core.resolve import Resolved
-from spinup.envs.source import Env, wrappers_of
+from spinup.envs.actions import actions_for
+from spinup.envs.source import Env
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, warn
 from spinup.naming import flatten
@@ -22,13 +28,23 @@ _KINDS = {
     "unbounded": "continuous actions without bounds",
     "discrete": "discrete actions",
 }
-_STATEFUL_WRAPPERS = (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward)
 
 
-def methods_for(spec: Spec) -> list[str]:
+def wrappers_for(env: Env) -> list[str]:
+    """The built-in replay wrappers that accept this environment at their default settings."""
+    storage, fitting = ReplayBuffer(), []
+    storage.clear(1, 1)
+    for name, cls in WRAPPERS.items():
+        with contextlib.suppress(UsageError):
+            Sampler([cls(storage)], Context(storage, Spec(env.observation_space, env.action_space), env), 1.0, 0)
+            fitting.append(name)
+    return fitting
+
+
+def methods_for(action_space: gym.Space[Any]) -> list[str]:
     from spinup.algos import ALGORITHMS  # only for messages: the loop itself knows no algorithm
 
-    return [name for name, cls in ALGORITHMS.items() if spec.actions.kind in cls.action_kinds]
+    return [name for name, cls in ALGORITHMS.items() if actions_for(action_space).kind in cls.action_kinds]
 
 
 def check_actions(cls: "type[Algorithm]", spec: Spec) -> None:
@@ -36,27 +52,21 @@ def check_actions(cls: "type[Algorithm]", spec: Spec) -> None:
         bounds = ", or give action_space finite bounds" if spec.actions.kind == "unbounded" else ""
         raise UsageError(
             f"{cls.__name__} cannot handle {_KINDS[spec.actions.kind]} ({spec.action_space}). "
-            f"Use one of {', '.join(methods_for(spec))}{bounds}."
+            f"Use one of {', '.join(methods_for(spec.action_space))}{bounds}."
         )
-
-
-def stateful_wrapper_warning(env: Env) -> str | None:
-    for wrapper in wrappers_of(env):
-        if isinstance(wrapper, _STATEFUL_WRAPPERS):
-            return (
-                f"{type(wrapper).__name__} keeps statistics that no checkpoint or policy file holds, so evaluation, "
-                "resuming and the saved policy will be off. Remove it; --normalize_obs keeps its own."
-            )
-    return None
 
 
 def check_machine(config: RunConfig, spec: Spec) -> None:
     if config.tensorboard and importlib.util.find_spec("tensorboard") is None:
         raise UsageError("--tensorboard needs the tensorboard extra: pip install tensorboard")
     row = 4 * (2 * spec.layout.width + spec.act_dim + 3) + 1
-    sizes = [spec.obs_dim + spec.act_dim, *config.hidden_sizes]
+    flag, hidden = max(
+        ((key, value) for key, value in config if key.endswith("_sizes") and isinstance(value, tuple)),
+        key=lambda pair: sum(pair[1]),
+    )
+    sizes = [spec.obs_dim + spec.act_dim, *hidden]
     # Three networks, each with a gradient, two moments and a target; and their activations both ways.
-    needs = {f"--hid {list(config.hidden_sizes)}": 4 * 15 * sum(a * b for a, b in itertools.pairwise(sizes))}
+    needs = {f"--{flag} {list(hidden)}": 4 * 15 * sum(a * b for a, b in itertools.pairwise(sizes))}
     if isinstance(config, ReplayConfig):
         needs[f"--replay_size {config.replay_size:,}"] = config.replay_size * row
         needs[f"--batch_size {config.batch_size:,}"] = config.batch_size * 4 * 8 * sum(sizes)

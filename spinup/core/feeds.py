@@ -150,7 +150,7 @@ class ReplayFeed:
             "rng": self._rng.bit_generator.state,
             "last_burst": self._last_burst,
             "rows_fitted": self._rows_fitted,
-            "success_goes_on": self._sampler.success_goes_on,
+            "success_goes_on": bool(self._sampler.rules and self._sampler.rules.success_goes_on),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -158,4 +158,5 @@ class ReplayFeed:
             restore(wrapper, state["wrappers"][wrapper.name], self._agent.device)
         self._rng.bit_generator.state = state["rng"]
         self._last_burst, self._rows_fitted = state["last_burst"], state["rows_fitted"]
-        self._sampler.success_goes_on = state["success_goes_on"]
+        if self._sampler.rules:
+            self._sampler.rules.success_goes_on = state["success_goes_on"]

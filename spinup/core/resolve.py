@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -75,8 +76,7 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
     place = validate(RunConfig, {key: given[key] for key in _PLACE if key in given})
     if place.output_dir is None:
         draft, _ = _configure(cls, preset, given, plan)
-        named = {k: v for k, v in _typed_values(draft, given).items() if is_learning(k) and k not in ("env", "seed")}
-        name = place.exp_name or default_name(short_name(algorithm_id(cls)), env_name, named)
+        name = place.exp_name or experiment_name(cls, draft, given, env_name)
         folder = RunFolder(run_path(place.data_dir, name, place.seed, place.datestamp))
         given = given | {"exp_name": name}
     else:
@@ -88,14 +88,22 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
         return Resolved(config, folder, plan, saved, {}, given)
     config, plan = _configure(cls, preset, given, plan)
     if config.exp_name is None:
-        named = {k: v for k, v in _typed_values(config, given).items() if is_learning(k) and k not in ("env", "seed")}
-        config = config.model_copy(update={"exp_name": default_name(short_name(algorithm_id(cls)), env_name, named)})
+        config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, env_name)})
     if issubclass(cls.Config, RolloutConfig) and config.test_every is None:
         config = config.model_copy(update={"test_every": max(config.steps // 20, config.steps_per_epoch)})
     return Resolved(config, folder, plan, None, _changes(config, preset, given), given)
 
 
 _PLACE = ("exp_name", "data_dir", "output_dir", "datestamp", "overwrite", "seed")
+
+
+def experiment_name(
+    cls: type, config: RunConfig, given: dict[str, Any], env_name: str, leave_out: Collection[str] = ()
+) -> str:
+    """Made from the learning settings that the user gave."""
+    typed = flatten(_typed_values(config, given))
+    named = {key: value for key, value in typed if is_learning(key) and key not in ("env", "seed", *leave_out)}
+    return default_name(short_name(algorithm_id(cls)), env_name, named)
 
 
 def _check_config_class(cls: "type[Algorithm]") -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -13,13 +13,22 @@ from spinup.core.agent import Agent
 from spinup.core.config import ReplayConfig
 from spinup.core.feeds import ReplayFeed, RolloutFeed
 from spinup.core.process import find_device, torch_threads
-from spinup.core.resolve import Resolved, algorithm_id, as_data, resolve, tidy
+from spinup.core.resolve import Resolved, algorithm_id, as_data, experiment_name, resolve, tidy
 from spinup.core.streams import side_stream
 from spinup.core.warm_start import warm_start
 from spinup.envs.goals import is_goal_env
 from spinup.envs.group import LaneGroup
 from spinup.envs.lane import Lane
-from spinup.envs.source import Env, EnvLike, EnvSource, env_name
+from spinup.envs.source import (
+    Env,
+    EnvLike,
+    EnvSource,
+    added_wrappers,
+    env_name,
+    plain_id,
+    stateful_wrapper_warning,
+    time_limit,
+)
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, warn
 from spinup.nets.compile import has_compiled_methods, why_no_compiler
@@ -45,7 +54,7 @@ class Run:
         self.env: Env = self._make_first_env()
         plain_spec = Spec(self.env.observation_space, self.env.action_space)
         checks.check_actions(cls, plain_spec)
-        given = given | {"env": self._source.id} if self._source.id else given
+        given = given | {"env": self._source.id or plain_id(self.env)}
         self.resolved: Resolved = resolve(cls, given, env_name(self.env), is_goal_env(self.env, plain_spec))
         self.config, self.folder = self.resolved.config, self.resolved.folder
         if self.config.env_kwargs != kwargs and not self._source.is_instance:  # from the saved run
@@ -80,10 +89,14 @@ class Run:
     def tests_between_episodes(self) -> bool:
         return self.is_instance and self._test_source is self._source
 
+    def default_name(self, leave_out: Collection[str] = ()) -> str:
+        return experiment_name(self._cls, self.config, self.resolved.given, env_name(self.env), leave_out)
+
     def _fix_at_start(self) -> dict[str, Any]:
         spec = self.env.unwrapped.spec
         kwargs = {k: v for k, v in (spec.kwargs if spec else {}).items() if isinstance(v, int | float | str)}
         kwargs.pop("render_mode", None)
+        kwargs |= {"time limit": time_limit(self.env), "wrappers": added_wrappers(self.env)}
         task = {
             "env_name": env_name(self.env),
             "spaces": self.spec.summary(),
@@ -128,7 +141,7 @@ class Run:
             checks.warn_of_idle_settings(self.resolved)
         if self.config.init_from and not any(self.folder.checkpoints.glob("state-*") if self.resolved.saved else ()):
             warm_start(self.agent, self.config.init_from)
-        if message := checks.stateful_wrapper_warning(self.env):
+        if message := stateful_wrapper_warning(self.env):
             warn(message)
 
     def new_feed(self) -> ReplayFeed | RolloutFeed:
@@ -137,7 +150,7 @@ class Run:
 
     @contextlib.contextmanager
     def environments(self) -> Iterator[tuple[LaneGroup, Lane]]:
-        """The training lanes and the test lane. `self.env`, which wrappers may call, is a training lane only if it must be."""
+        """The training lanes and the test lane. Wrappers call `self.env`, so it trains only if it is an instance."""
         config = self.config
         with contextlib.ExitStack() as stack:
 
@@ -167,10 +180,10 @@ class Run:
                     group: LaneGroup = stack.enter_context(workers)
                 else:
                     lanes = [lane(self._source) for _ in range(config.num_envs)]
-                    if not self.is_instance and any(made.env is self.env for made in lanes):
-                        raise UsageError(
-                            "The factory returns the same environment every time. Pass that instance itself."
-                        )
+                    if any(made.env is self.env for made in lanes):  # as `lambda: env` does
+                        if len(lanes) > 1:
+                            raise UsageError("The factory returns one and the same environment, so num_envs must be 1.")
+                        self._source.is_instance, self._env_is_closed = True, False
                     group = LaneGroup(lanes)
             yield group, test
 

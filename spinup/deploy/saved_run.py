@@ -32,6 +32,12 @@ def saved_algorithm(identifier: str, named: "str | type[Algorithm] | None") -> t
         if cls.__name__.lower() != name.lower():
             raise UsageError(f"This run was trained with {name}, not {cls.__name__}. Name that class.")
         return cls
+    if "+" in name:
+        module = name.partition("+")[2]
+        raise UsageError(
+            f"This run has its own actor_critic, and a run folder never imports code. Name it again: "
+            f"actor_critic={module} in load_policy_and_env, or --actor_critic FILE.py:{module} for test_policy."
+        )
     if identifier not in ALGORITHMS:
         raise UsageError(
             f"This run was trained with the class {name}, and a run folder never imports code. "

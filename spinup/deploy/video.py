@@ -14,14 +14,11 @@ from PIL import Image
 
 from spinup.errors import UsageError, describe
 from spinup.runs.files import writing
+from spinup.screen import has_screen
 
 _MOST_FRAMES = 3000  # they are held in memory until the end
 _GIF_WIDTH, _GIF_FPS = 320, 20
 _PROBE = "import mujoco; context = mujoco.GLContext(8, 8); context.make_current(); context.free()"
-
-
-def has_screen() -> bool:
-    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
 def choose_headless_renderer() -> None:

@@ -38,6 +38,13 @@ class BoxActions:
         inside = np.minimum(np.maximum(action, self.low), self.high)
         return inside.astype(self.space.dtype).reshape(action.shape[:-1] + self.space.shape)
 
+    def float32_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rounded inwards, so that a float32 between them is inside a float64 space too."""
+        low, high = (np.clip(bound, -3e38, 3e38).astype(np.float32) for bound in (self.low, self.high))
+        return np.where(low < self.low, np.nextafter(low, high), low), np.where(
+            high > self.high, np.nextafter(high, low), high
+        )
+
     def from_env(self, action: np.ndarray) -> np.ndarray:
         """[rows, *shape] -> [rows, width], clipped to the space."""
         inside = np.clip(np.reshape(action, (len(action), self.width)), self.low, self.high)

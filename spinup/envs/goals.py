@@ -101,6 +101,7 @@ class GoalRules:
         self._achieved, self._desired = spec.layout.parts["achieved_goal"], spec.layout.parts["desired_goal"]
         self._reward = _Rule(reward_fn)
         self._terminated = _Rule(terminated_fn) if terminated_fn else None
+        self.success_goes_on = False  # whether a success has been seen that did not end its episode
 
     def rewards(self, achieved: np.ndarray, desired: np.ndarray, infos: InfoRows) -> np.ndarray:
         return self._apply(self._reward, "reward", achieved, desired, infos)
@@ -136,10 +137,6 @@ class GoalRules:
 
         return achieved, desired, infos
 
-    def ended_by_goal(self, obs: np.ndarray, next_obs: np.ndarray, info: Mapping[str, Any]) -> bool:
-        """Whether the termination rule, given the real goal, ends the episode at this step."""
-        return bool(self.terminations(*self._real_goals(obs, next_obs, info)).any())
-
     def check_step(
         self, obs: np.ndarray, next_obs: np.ndarray, reward: float, terminated: bool, info: Mapping[str, Any]
     ) -> None:
@@ -158,10 +155,16 @@ class GoalRules:
                 "terminations would be wrong. Mend it, or pass Hindsight(..., terminated_fn=...)."
             )
 
-    def check_crash(self, info: dict[str, Any]) -> None:
-        """Raise if a termination that the rule does not explain is a success, not a crash."""
-        if success_of(info):
+    def is_crash(self, obs: np.ndarray, next_obs: np.ndarray, terminated: bool, info: dict[str, Any]) -> bool:
+        """Whether a step terminated for a reason that another goal would not undo. Call it on every real step."""
+        if not terminated:
+            self.success_goes_on = self.success_goes_on or bool(success_of(info))
+            return False
+        if self.terminations(*self._real_goals(obs, next_obs, info)).any():
+            return False
+        if success_of(info) and not self.success_goes_on:
             raise TrainingError(
                 "The environment ends episodes on success, but compute_terminated is missing or does not say so, "
                 "so relabelled terminations would be wrong. Mend it, or pass Hindsight(..., terminated_fn=...)."
             )
+        return True

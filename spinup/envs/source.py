@@ -54,6 +54,23 @@ def env_name(env: Env) -> str:
     return env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
 
 
+def plain_id(env: Env) -> str | None:
+    """The id from which `gym.make` gives exactly this environment, if there is one."""
+    if env.unwrapped.spec is None or (registered := gym.registry.get(env.unwrapped.spec.id)) is None:
+        return None
+    same_arguments = repr(env.unwrapped.spec.kwargs | {"render_mode": 0}) == repr(
+        registered.kwargs | {"render_mode": 0}
+    )
+    is_plain = same_arguments and time_limit(env) == registered.max_episode_steps and not added_wrappers(env)
+    return registered.id if is_plain else None
+
+
+def added_wrappers(env: Env) -> list[str]:
+    """The wrappers beyond those that `gym.make` puts on."""
+    names = (type(wrapper).__name__ for wrapper in wrappers_of(env))
+    return [name for name in names if name not in ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker")]
+
+
 def wrappers_of(env: Env) -> Iterator["gym.Wrapper[Any, Any, Any, Any]"]:
     while isinstance(env, gym.Wrapper):
         yield env
@@ -63,6 +80,16 @@ def wrappers_of(env: Env) -> Iterator["gym.Wrapper[Any, Any, Any, Any]"]:
 def time_limit(env: Env) -> int | None:
     limits = [w._max_episode_steps for w in wrappers_of(env) if isinstance(w, gym.wrappers.TimeLimit)]
     return min(limits, default=None)
+
+
+def stateful_wrapper_warning(env: Env) -> str | None:
+    for wrapper in wrappers_of(env):
+        if isinstance(wrapper, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
+            return (
+                f"{type(wrapper).__name__} keeps statistics that no checkpoint or policy file holds, so evaluation, "
+                "resuming and the saved policy will be off. Remove it; --normalize_obs keeps its own."
+            )
+    return None
 
 
 def _not_an_env(value: Any) -> UsageError:

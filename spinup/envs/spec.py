@@ -57,7 +57,8 @@ def space_to_data(space: Space[Any]) -> tuple[str, Any]:
         return "Discrete", (int(space.n), int(space.start))
     if isinstance(space, spaces.MultiDiscrete):
         return "MultiDiscrete", (space.nvec, space.start)
-    return "MultiBinary", space.shape
+    assert isinstance(space, spaces.MultiBinary)
+    return "MultiBinary", space.n
 
 
 def space_from_data(data: tuple[str, Any]) -> Space[Any]:

@@ -1,13 +1,13 @@
 """Value networks, and slowly moving copies of networks."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from spinup.nets.mlp import MLP
+from spinup.nets.mlp import MLP, MakeNet
 
 
 class Critics(nn.Module):
@@ -20,11 +20,11 @@ class Critics(nn.Module):
         hidden: Sequence[int],
         activation: str,
         count: int,
-        norm: Callable[[int], nn.Module] | None = None,
         outputs: int = 1,
+        mlp: MakeNet = MLP,
     ) -> None:
         super().__init__()
-        self.nets = nn.ModuleList(MLP([obs_dim + act_dim, *hidden, outputs], activation, norm) for _ in range(count))
+        self.nets = nn.ModuleList(mlp([obs_dim + act_dim, *hidden, outputs], activation) for _ in range(count))
 
     def forward(self, obs: Tensor, action: Tensor, only_first: bool = False) -> Tensor:
         """[count, B], or [count, B, outputs] with several outputs. `only_first` makes count 1."""

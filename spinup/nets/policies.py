@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 from torch.nn import functional as F
 
-from spinup.nets.mlp import MLP
+from spinup.nets.mlp import MLP, MakeNet
 
 
 class GaussianPolicy(nn.Module):
@@ -55,9 +55,9 @@ class DeterministicActor(nn.Module):
 class SquashedGaussianActor(nn.Module):
     """a = tanh(u), where u is Gaussian with a mean and spread that depend on the state."""
 
-    def __init__(self, obs_dim: int, act_dim: int, hidden: Sequence[int], activation: str) -> None:
+    def __init__(self, obs_dim: int, act_dim: int, hidden: Sequence[int], activation: str, mlp: MakeNet = MLP) -> None:
         super().__init__()
-        self.net = MLP([obs_dim, *hidden, 2 * act_dim], activation)
+        self.net = mlp([obs_dim, *hidden, 2 * act_dim], activation)
 
     def _gaussian(self, obs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_std = self.net(obs).chunk(2, dim=-1)

@@ -69,13 +69,13 @@ class RunFolder:
         write_atomically(self.config, json.dumps(record, indent=4, sort_keys=True) + "\n")
 
     @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, patience: float = 0) -> Iterator[None]:
         """Be the only writer. The operating system holds the lock, so it ends with its process, on any host."""
         lock = FileLock(self.path / ".lock")
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
-                lock.acquire(timeout=0)
+                lock.acquire(timeout=patience)
             except Timeout:
                 raise UsageError(
                     f"Another process is training in {self.path}. Wait for it, or choose another --exp_name or --seed."

@@ -1,0 +1,43 @@
+"""usage: python -m spinup.run check_env ENV [--env_kwargs:KEY VALUE ...]
+
+Says whether an environment is fit to train on, and with what. ENV is a Gymnasium id, or module:Id-v0.
+It takes 3,000 random steps, so do not point it at a real robot. Exits 1 if it finds an error.
+"""
+
+from spinup.cli.flags import parse_flags
+from spinup.errors import EXIT_FAILED, UsageError
+from spinup.naming import nest
+
+
+def main(arguments: list[str]) -> int:
+    if "-h" in arguments or "--help" in arguments:
+        print(__doc__)
+        return 0
+    arguments = arguments[1:] if arguments[:1] == ["--env"] else arguments
+    axes = parse_flags(arguments[1:])
+    if (
+        not arguments
+        or arguments[0].startswith("-")
+        or any(not a.key.startswith("env_kwargs:") or a.values[1:] for a in axes)
+    ):
+        raise UsageError("Write check_env ENV, and then only --env_kwargs:KEY VALUE.")
+    from spinup.envs.examine import examine
+    from spinup.envs.source import EnvSource
+
+    source = EnvSource(arguments[0], nest({axis.key: axis.values[0] for axis in axes}).get("env_kwargs"))
+    with source.make() as env:
+        failed = set()
+        for finding in examine(source, env):
+            print(f"{finding.level:<9}{finding.topic + ':':<12}{finding.text}", flush=True)
+            failed |= {finding.topic} if finding.level == "error" else set()
+        if not failed & {"spaces", "API"}:
+            from spinup.core.checks import methods_for, wrappers_for
+
+            methods, wrappers = methods_for(env.action_space), wrappers_for(env)
+            unfit = {"her", "ger"} if "goals" in failed else set()
+            wrappers = [name for name in wrappers if name not in unfit and not (name == "ker" and "symmetry" in failed)]
+            print(f"\nAlgorithms: {', '.join(methods)}")
+            print(
+                f"Replay wrappers: {', '.join(wrappers)}" + ("" if "sac" in methods else " (for a method of your own)")
+            )
+    return EXIT_FAILED if failed else 0

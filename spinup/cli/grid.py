@@ -1,0 +1,57 @@
+"""A grid of flags, run by the same executor as a suite."""
+
+import warnings
+from typing import Any
+
+from spinup.core.algorithm import Algorithm
+from spinup.core.config import RolloutConfig, is_learning
+from spinup.errors import UsageError
+from spinup.experiments.executor import conclude, execute
+from spinup.experiments.grid import Axis, variant_name, variants
+from spinup.experiments.job import Job
+from spinup.experiments.spelling import our_settings
+
+# Spinning Up makes a shorthand from the full name of the flag.
+_SPINNING_UP_KEYS = {"hid": "ac_kwargs:hidden_sizes", "act": "ac_kwargs:activation", "env": "env_name"}
+
+
+def run_grid(command: str, cls: type[Algorithm], axes: list[Axis], workers: int) -> int:
+    axes = [Axis(_SPINNING_UP_KEYS.get(axis.key, axis.key), axis.values, axis.shorthand) for axis in axes]
+    max_time = None
+    jobs: dict[str, Job] = {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("once")
+        for variant in variants(axes):  # all are checked before any starts
+            settings = our_settings(variant, on_policy=issubclass(cls.Config, RolloutConfig))
+            env = str(settings.pop("env"))
+            if "output_dir" in settings:
+                raise UsageError("--output_dir holds one run. For a grid use --data_dir and --exp_name.")
+            settings["exp_name"] = _name(cls, env, settings, axes, variant)
+            run = cls(env, **settings)._spinup
+            run.env.close()
+            if (folder := str(run.folder.path)) in jobs:
+                raise UsageError(f"Two runs of this grid would share {folder}. Drop the repeated value.")
+            max_time = run.config.max_time
+            settings.pop("max_time", None)
+            jobs[folder] = Job(command, env, settings, folder, run.config.steps)
+    print(
+        f"{len(jobs)} runs, {min(workers, len(jobs))} at a time. Each keeps what it prints in its output.log.",
+        flush=True,
+    )
+    endings = list(execute(list(jobs.values()), workers, max_time=max_time))
+    failed = [f"{job.folder}: {ending.error}" for job, ending in endings if ending.status == "failed"]
+    return conclude(failed, len(jobs) - sum(ending.status != "unfinished" for _, ending in endings))
+
+
+def _name(cls: type[Algorithm], env: str, settings: dict[str, Any], axes: list[Axis], variant: dict[str, Any]) -> str:
+    """With --exp_name, Spinning Up's name. Without, the name that this run would have alone."""
+    if "exp_name" in settings:
+        return variant_name(settings["exp_name"], axes, variant)
+    # That name leaves out what does not change learning, and spells flags in full.
+    extra = [axis for axis in axes if axis.shorthand is not None or not is_learning(axis.key)]
+    shortened = {name for axis in extra if axis.is_named for name in our_settings({axis.key: axis.values[0]}, True)}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        run = cls(env, **settings | {"overwrite": True})._spinup
+        run.env.close()
+    return variant_name(run.default_name(leave_out=shortened), extra, variant)

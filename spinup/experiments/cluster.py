@@ -1,0 +1,75 @@
+"""Run jobs on the workers of a Dask scheduler. They need spinup installed, but share no disk with us."""
+
+import dataclasses
+import hashlib
+import importlib.util
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from spinup.errors import UsageError, describe, warn
+from spinup.experiments.job import Ending, Job
+from spinup.experiments.local import JobProcess
+from spinup.runs.files import write_atomically
+
+_RETURNED = ("progress.txt", "config.json", "job.json", "policy.safetensors", "best_policy.safetensors")
+
+
+def user_files(job: Job) -> list[str]:
+    """The Python files that a job names as its algorithm or its replay wrappers."""
+    references = [job.algorithm, *str(job.settings.get("replay", "")).split("+")]
+    return [found[1] for reference in references if (found := re.fullmatch(r"(.+\.py):\w+", reference.strip()))]
+
+
+def run_on_cluster(jobs: Sequence[Job], address: str, should_stop: Callable[[], bool]) -> Iterator[tuple[Job, Ending]]:
+    if importlib.util.find_spec("distributed") is None:
+        raise UsageError('--scheduler needs the cluster extra: pip install "dask[distributed]"')
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=15, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"No Dask scheduler answers at {address} ({describe(error)}). Start one with: dask scheduler"
+        ) from None
+    with client:
+        if not client.nthreads():
+            warn(
+                f"The scheduler has no workers yet, so the sweep waits. Start one with: dask worker {address} --nthreads 1"
+            )
+        pending = {
+            client.submit(
+                _work, job, {name: Path(name).read_bytes() for name in user_files(job)}, pure=False, priority=-place
+            ): job
+            for place, job in enumerate(jobs)
+        }
+        while pending and not should_stop():
+            time.sleep(0.2)
+            for future in [future for future in pending if future.done()]:
+                job = pending.pop(future)
+                try:
+                    ending = future.result()
+                except Exception as error:
+                    ending = Ending("failed", describe(error))
+                # On a shared disk the files are there already, with their checkpoint.
+                if not Path(job.folder, "checkpoint").exists():
+                    for name in ending.files.keys() & _RETURNED:
+                        write_atomically(Path(job.folder, name), ending.files[name])
+                yield job, ending
+
+
+def _work(job: Job, sources: dict[str, bytes]) -> Ending:
+    """Runs on a worker. A relative run folder lies under the worker's own working directory."""
+    for name, content in sources.items():
+        if not (Path(name).is_file() and Path(name).read_bytes() == content):
+            copy = Path(job.folder, "code", hashlib.sha256(content).hexdigest()[:12], Path(name).name)
+            write_atomically(copy, content)
+            replay = {"replay": job.settings["replay"].replace(name, str(copy))} if "replay" in job.settings else {}
+            job = dataclasses.replace(
+                job, algorithm=job.algorithm.replace(name, str(copy)), settings=job.settings | replay
+            )
+    # An earlier sweep's task may still be training here; when it is done, so are we.
+    ending = JobProcess(job, patience=-1).wait()
+    paths = [Path(job.folder, name) for name in _RETURNED] if ending.status == "finished" else []
+    return dataclasses.replace(ending, files={path.name: path.read_bytes() for path in paths if path.exists()})

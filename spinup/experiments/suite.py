@@ -1,0 +1,162 @@
+"""A suite file: methods x environments x seeds x settings, in TOML."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
+
+from spinup.errors import UsageError, did_you_mean
+from spinup.experiments.grid import Axis, check_size, variants
+from spinup.experiments.logs import decode
+from spinup.naming import flatten
+
+_LARGEST_SUITE = 2**20
+_NOT_FOR_SUITES = (
+    "seed",
+    "env",
+    "env_name",
+    "test_env",
+    "exp_name",
+    "data_dir",
+    "output_dir",
+    "datestamp",
+    "dt",
+    "overwrite",
+    "max_time",
+    "logger_kwargs",
+)
+
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+class Method(_Strict):
+    algorithm: Annotated[str, Field(min_length=1)]
+    label: Name | None = None
+    envs: list[Name] | None = None
+    settings: dict[str, Any] = {}
+    grid: dict[str, Any] = {}
+
+
+class Figures(_Strict):
+    value: str = "Performance"
+    thresholds: list[float] = []
+    window: int = Field(1, ge=1)
+    last: int = Field(1, ge=1)
+    smooth: int = Field(1, ge=1)
+    each_run: bool = False
+
+
+class Suite(_Strict):
+    methods: list[Annotated[Method, BeforeValidator(lambda m: {"algorithm": m} if isinstance(m, str) else m)]] = Field(
+        min_length=1
+    )
+    envs: list[Name] = []
+    seeds: list[Annotated[StrictInt, Field(ge=0, lt=2**63)]] = Field([0], min_length=1)
+    settings: dict[str, Any] = {}
+    grid: dict[str, Any] = {}
+    env_settings: dict[str, dict[str, Any]] = {}
+    report: Figures = Figures()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method on one environment; its runs differ only in their seeds."""
+
+    label: str
+    algorithm: str
+    env: str
+    settings: dict[str, Any]
+
+
+def read_suite(path: Path) -> Suite:
+    try:
+        if path.stat().st_size > _LARGEST_SUITE:
+            raise UsageError(f"{path} is over the limit of 1 MB for a suite.")
+        text = decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        suite = Suite.model_validate(content := tomllib.loads(text))
+    except OSError as error:
+        raise UsageError(f"Cannot read the suite {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        curly = " It has curly quotes; use straight ones." if set(text) & set("\u201c\u201d\u2018\u2019") else ""
+        raise UsageError(f"{path} is not valid TOML: {error}.{curly}") from None
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        where = ".".join(map(str, problem["loc"]))
+        if problem["type"] != "extra_forbidden":
+            raise UsageError(f"{path}: {where}: {problem['msg']}.") from None
+        known = {"methods": Method, "report": Figures}.get(str(problem["loc"][0]), Suite).model_fields
+        hint = did_you_mean(str(problem["loc"][-1]), known) or " Settings go under [settings]."
+        raise UsageError(f"{path}: there is no key {where}.{hint}") from None
+    if _depth(content) > 10:
+        raise UsageError(f"{path} nests deeper than the limit of 10 levels.")
+    if len(set(suite.seeds)) < len(suite.seeds):
+        raise UsageError(f"{path}: a seed is listed twice, and would count as two. Remove one.")
+    return suite
+
+
+def _depth(value: Any, limit: int = 11) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max((_depth(item, limit - 1) for item in inner), default=0) if limit and inner else 0
+
+
+def cells_of(suite: Suite, path: Path, allow_code: bool) -> list[Cell]:
+    cells: dict[tuple[str, str], Cell] = {}
+    for cell in _expand(suite, path):
+        if (cell.label, cell.env) in cells:
+            raise UsageError(f"{path} has {cell.label} on {cell.env} twice. Give one of the methods its own label.")
+        cells[cell.label, cell.env] = cell
+        check_size(len(cells) * len(suite.seeds))
+        if taken := [key for key in cell.settings if key.partition(":")[0] in _NOT_FOR_SUITES]:
+            raise UsageError(
+                f"{path}: a suite cannot set {taken[0]}; the sweep does. Use seeds, envs, label, or the sweep's flags."
+            )
+        if not allow_code and (
+            named := [t for t in (cell.algorithm, cell.env, str(cell.settings.get("replay"))) if ":" in t]
+        ):
+            raise UsageError(f"{path} names code to run: {named[0]}. If you trust it, add --allow_code.")
+    if unused := suite.env_settings.keys() - {env for _, env in cells}:
+        raise UsageError(f"{path} has env_settings for {min(unused)}, which no method runs on.")
+    return list(cells.values())
+
+
+def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
+    for method in suite.methods:
+        if not (envs := method.envs or suite.envs):
+            raise UsageError(
+                f'{path}: {method.algorithm} has no environments. Add envs = ["HalfCheetah-v4"] at the top.'
+            )
+        grid = dict(flatten(suite.grid)) | dict(flatten(method.grid))
+        if bad := [key for key, values in grid.items() if not (isinstance(values, list) and values)]:
+            raise UsageError(f"{path}: grid.{bad[0]} should be a list of values.")
+        name = (
+            method.algorithm.rpartition(":")[2]
+            if ":" in method.algorithm
+            else _TITLES.get(method.algorithm, method.algorithm.upper())
+        )
+        if name == "SOP" and not any("replay" in layer for layer in (suite.settings, method.settings, grid)):
+            name = "SOP+ERE"
+        for variant in variants([Axis(key, values) for key, values in grid.items()]):
+            label = " ".join([method.label or name, *(f"{key}={value}" for key, value in variant.items())])
+            for env in envs:
+                layers = suite.settings, suite.env_settings.get(env, {}), method.settings, variant
+                settings = {
+                    key: None if value == "None" else value for layer in layers for key, value in flatten(layer)
+                }
+                if isinstance(settings.get("replay"), str):
+                    settings["replay"] = "+".join(_beside(path, part) for part in settings["replay"].split("+"))
+                yield Cell(label, _beside(path, method.algorithm), env, settings)
+
+
+_TITLES = {"crossq": "CrossQ"}
+
+
+def _beside(suite: Path, reference: str) -> str:
+    """A file that a suite names is looked for from the suite's own folder."""
+    return str(suite.parent / reference.strip()) if ".py:" in reference else reference

@@ -1,0 +1,159 @@
+"""From a suite to jobs, and from their results to figures."""
+
+import contextlib
+import hashlib
+import inspect
+import json
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spinup.buffers.plan import canonical_word
+from spinup.core.config import WATCHING, RolloutConfig
+from spinup.core.resolve import algorithm_id, as_data, short_name
+from spinup.deploy.saved_run import find_algorithm
+from spinup.errors import BadSetting, SpinupError, UsageError, describe, warn
+from spinup.experiments import plots
+from spinup.experiments.curves import read_curves
+from spinup.experiments.job import Job
+from spinup.experiments.pages import as_markdown, write_report
+from spinup.experiments.report import Failure, make_report
+from spinup.experiments.results import RESULT_SUFFIX, Result
+from spinup.experiments.spelling import our_settings
+from spinup.experiments.suite import Cell, Figures
+from spinup.naming import slug
+
+_MEASURING = ("num_test_episodes", "test_every")  # they leave learning alone, but change the curve
+
+
+@dataclass
+class Entry:
+    """A run of the suite."""
+
+    job: Job
+    seed: int
+    result_path: Path
+    error: str = ""
+
+    def state(self) -> str:
+        if self.error:
+            return "failed"
+        if not self.result_path.exists():
+            return "started" if Path(self.job.folder, "config.json").exists() else "new"
+        with contextlib.suppress(UsageError):
+            result = Result.read(self.result_path)
+            if self.job.identity == result.model_dump(include={"algorithm", "revision", "settings"}):
+                return "finished"
+        return "changed"
+
+
+def plan(cells: Sequence[Cell], seeds: Sequence[int], runs: Path, results: Path, keep_replay: bool) -> list[Entry]:
+    """Seed by seed, so that the whole grid has a first result early. A wrong setting is refused here."""
+    names = [_folder_name(cell, cells) for cell in cells]
+    resolved = [_resolve(cell) for cell in cells]
+    entries = []
+    for seed in seeds:
+        for cell, name, (settings, identity, error) in zip(cells, names, resolved, strict=True):
+            job = Job(
+                algorithm=cell.algorithm,
+                env=cell.env,
+                settings=settings | {"seed": seed, "exp_name": name},
+                folder=str(runs / name / f"{name}_s{seed}"),
+                steps=identity["settings"]["steps"] if identity else 0,
+                method=cell.label,
+                identity=identity and identity | {"settings": identity["settings"] | {"seed": seed}},
+                keep_replay=keep_replay,
+            )
+            entries.append(Entry(job, seed, results / f"{name}_s{seed}{RESULT_SUFFIX}", error))
+    return entries
+
+
+def _folder_name(cell: Cell, cells: Sequence[Cell]) -> str:
+    def plain(each: Cell) -> str:
+        return f"{slug(each.label)[:80]}_{slug(each.env)[:80]}"
+
+    name = plain(cell)
+    is_plain = name.replace("-", "") == "".join(c for c in f"{cell.label}_{cell.env}".lower() if c not in "+- ")
+    if is_plain and not any(other is not cell and other.env == cell.env and plain(other) == name for other in cells):
+        return name
+    return f"{name}_{hashlib.sha256(repr((cell.label, cell.env)).encode()).hexdigest()[:6]}"
+
+
+def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, str]:
+    """A cell's settings, what identifies its results today, and why it cannot run if it cannot."""
+    try:
+        cls = find_algorithm(cell.algorithm)
+        settings = our_settings(cell.settings, on_policy=issubclass(cls.Config, RolloutConfig))
+        json.dumps(settings)
+    except (UsageError, TypeError) as error:
+        raise UsageError(f"{cell.label}: {error}") from None
+    try:
+        run = cls(cell.env, **settings, overwrite=True)._spinup  # sets up as if afresh, and writes nothing
+    except BadSetting as error:
+        raise UsageError(f"{cell.label} on {cell.env}: {error}") from None
+    except Exception as error:
+        return settings, None, str(error) if isinstance(error, SpinupError) else describe(error)
+    run.env.close()
+    resolved = {key: value for key, value in as_data(run.config).items() if key not in WATCHING or key in _MEASURING}
+    classes: list[type] = [cls]
+    if run.resolved.replay:
+        resolved["replay"] = canonical_word(resolved["replay"])
+        classes += map(type, run.resolved.replay.wrappers)
+    revision = "-".join([str(cls.revision), *_hashes_of_own_code(classes)])
+    return settings, {"algorithm": short_name(algorithm_id(cls)), "revision": revision, "settings": resolved}, ""
+
+
+def _hashes_of_own_code(classes: Sequence[type]) -> Iterator[str]:
+    own = [
+        base
+        for cls in classes
+        for base in cls.__mro__
+        if base.__module__.partition(".")[0] not in ("spinup", *sys.stdlib_module_names)
+    ]
+    for file in dict.fromkeys(map(inspect.getfile, own)):
+        yield hashlib.sha256(Path(file).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]
+
+
+def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: str) -> None:
+    """From the result files alone."""
+    files = [(entry.result_path, entry.job.method) for entry in entries if entry.state() == "finished"]
+    failures = [Failure(entry.job.method, entry.job.env, entry.seed, entry.error) for entry in entries if entry.error]
+    curves = read_curves(files, "steps", figures.value) if files else []
+    envs, pictures = list(dict.fromkeys(curve.env for curve in curves)), []
+    looks: dict[str, Any] = {"width": figures.smooth, "each_run": figures.each_run}
+    if 0 < len(envs) <= plots.MOST_PANELS:
+        overview = plots.draw(curves, "steps", **looks)
+        plots.save(overview, out / "overview.png")
+        pictures.append(plots.render(overview, ".png"))
+    for env in envs if len(envs) > 1 else ():
+        plots.save(plots.draw([c for c in curves if c.env == env], "steps", **looks), out / f"{slug(env)}.png")
+    report = make_report(curves, "steps", figures.last, figures.thresholds, figures.window, failures)
+    if missing := len(entries) - len(files) - len(failures):
+        report.notes.insert(0, f"{missing} of the suite's {len(entries)} runs have no result yet.")
+    write_report(report, out / "report.html", title, pictures)
+    print(as_markdown(report))
+    print(f"The figures and the report are in {out}")
+
+
+def record_videos(entries: Sequence[Entry], out: Path) -> list[str]:
+    """The first episode of the first seed, for each method and environment. Returns what went wrong."""
+    problems = []
+    for entry in entries:
+        job = entry.job
+        if entry.seed != entries[0].seed or entry.state() != "finished":
+            continue
+        if not Path(job.folder, "policy.safetensors").exists():
+            warn(f"No video of {job.method} on {job.env}: its result is here, but its run folder is not.")
+            continue
+        video = out / "videos" / f"{job.settings['exp_name']}.gif"
+        # A process each, since MuJoCo picks its renderer once, when it is imported.
+        words = ["test_policy", job.folder, "-d", "--video", str(video), "--env", job.env, "--algo", job.algorithm]
+        done = subprocess.run([sys.executable, "-m", "spinup.run", *words], capture_output=True, text=True)
+        if done.returncode:
+            problems.append(f"{video}: {(done.stderr.strip().splitlines() or ['no message'])[-1]}")
+        else:
+            print(f"Wrote {video}")
+    return problems

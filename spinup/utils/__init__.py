@@ -1,0 +1,1 @@
+"""Spinning Up's Python interface, as thin fronts over the same classes."""

@@ -1,0 +1,368 @@
+"""What goes wrong in long runs: the message, and what survives."""
+
+import contextlib
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import psutil
+import pytest
+import torch
+import toys
+from helpers import (
+    EXAMPLES,
+    ReplayRecorder,
+    are_gone,
+    assert_same_runs,
+    cli,
+    logged_rows,
+    read_log,
+    start,
+    stop_at,
+    tiny,
+    tiny_flags,
+    wait_until,
+)  # fmt: skip
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import spinup
+from spinup.runs.archive import DamagedFile, read_archive, write_archive
+from spinup.runs.checkpoints import Checkpoints
+
+
+def saved_steps(folder):
+    return Checkpoints(Path(folder, "checkpoint")).load(lambda state: None, pytest.fail)["steps"]
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("failure", [Killed, OSError(errno.ENOSPC, "No space left on device")])
+def test_a_kill_or_a_full_disk_at_every_write(failure, monkeypatch):
+    def run(folder):
+        return tiny("ddpg", steps=100, replay_size=60, save_freq=1, output_dir=folder).learn()
+
+    def fsync(descriptor):
+        nonlocal countdown
+        if (countdown := countdown - 1) == 0:
+            os.ftruncate(descriptor, 10)
+            raise failure
+
+    countdown = 0
+    monkeypatch.setattr(os, "fsync", fsync)
+    run("whole")
+    assert (writes := -countdown) > 10
+    for write in range(1, writes + 1):
+        countdown = write
+        with pytest.raises((Killed, spinup.TrainingError)) as caught:
+            run(f"broken{write}")
+        assert failure is Killed or ("Cannot write" in str(caught.value) and "No space left" in str(caught.value))
+        run(f"broken{write}")
+        assert_same_runs("whole", f"broken{write}")
+
+
+def test_a_torn_or_longer_log_is_put_back_to_the_checkpoint():
+    tiny("ppo", output_dir="whole").learn()
+    tiny("ppo", output_dir="run").learn([stop_at(100)])
+    with Path("run/progress.txt").open("a") as log:
+        log.write("2\t150\t3\t-1")
+    tiny("ppo", output_dir="run").learn()
+    assert_same_runs("whole", "run")
+
+
+def test_kill_9_at_random_moments():
+    script = EXAMPLES.parent / "benchmarks/kill_runs.py"
+    done = subprocess.run(
+        [sys.executable, script, "--kills", "4", "--cases", "ppo", "sac", "--eager_only"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "4 kills" in done.stdout
+
+
+def test_an_unwritable_folder(capsys):
+    Path("file").touch()
+    status, output = cli(capsys, *tiny_flags("sac"), "--data_dir", "file/data")
+    assert (status, output.count("\n"), "Cannot write" in output) == (1, 1, True)
+
+
+def flip_a_byte(file):
+    content = bytearray(file.read_bytes())
+    content[-20] ^= 1
+    file.write_bytes(content)
+
+
+def cut(file):
+    file.write_bytes(file.read_bytes()[:-100])
+
+
+@pytest.mark.parametrize("damage", [flip_a_byte, cut])
+@pytest.mark.parametrize("name", ["state-000003", "replay-100-150"])
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, name):
+    tiny("sac", output_dir="whole").learn()
+    tiny("sac", save_freq=1, output_dir="run").learn([stop_at(150)])
+    damage(Path(f"run/checkpoint/{name}.safetensors"))
+    with pytest.warns(spinup.SpinupWarning, match=f"{name}.safetensors is damaged.*checkpoint before it"):
+        tiny("sac", output_dir="run").learn()
+    assert_same_runs("whole", "run")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda: [cut(file) for file in Path("run/checkpoint").glob("state*")], "No checkpoint opens"),
+        (lambda: Path("run/checkpoint/replay-0-50.safetensors").unlink(), "replay-0-50.safetensors is missing"),
+        (lambda: shutil.rmtree("run/checkpoint"), "has no state file"),
+        (lambda: Path("run/config.json").unlink(), "no config.json"),
+        (lambda: cut(Path("run/config.json")), "Cannot read .* as JSON"),
+        (lambda: Path("run/config.json").write_text("[" * 100_000), "Cannot read .* as JSON"),
+        (lambda: Path("run/config.json").write_text('{"format_version": 2}'), "format_version 2.*Upgrade"),
+        (lambda: Path("run/config.json").write_text('{"exp_name": "theirs"}'), "can only be plotted"),
+    ],
+)
+def test_it_never_starts_over_silently(damage, message):
+    tiny("sac", save_freq=1, output_dir="run").learn([stop_at(100)])
+    damage()
+    with pytest.raises(spinup.UsageError, match=message):
+        tiny("sac", output_dir="run").learn()
+    assert logged_rows("run") == 2
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 10**6), st.binary(min_size=1, max_size=3), st.booleans())
+def test_any_damage_to_an_archive_is_found_or_harmless(place, junk, truncate):
+    tree, file = {"a": [1, 2.5, None], (1, "b"): (np.arange(3), torch.ones(2, 2), torch.tensor(True))}, Path("file")
+    write_archive(file, tree)
+    content = file.read_bytes()
+    place %= len(content)
+    file.write_bytes(content[:place] + (b"" if truncate else junk + content[place + len(junk) :]))
+    with contextlib.suppress(DamagedFile):
+        assert repr(read_archive(file)) == repr(tree)
+
+
+def test_replay_is_saved_in_pieces_and_old_ones_go():
+    tiny("sac", steps=300, replay_size=80, save_freq=1, output_dir="run").learn()
+    assert sorted(file.stem for file in Path("run/checkpoint").iterdir()) == [
+        "replay-150-200", "replay-200-250", "replay-250-300", "state-000005", "state-000006",
+    ]  # fmt: skip
+
+
+def test_a_second_process_is_refused_and_a_dead_ones_lock_does_not_block(capsys):
+    words = [*tiny_flags("vpg", "toys:Slow-v0", steps=10**6, num_envs=2, env_workers=2), "--output_dir", "run"]
+    process = start(*words)
+    try:
+        wait_until(lambda: logged_rows("run"))
+        children = psutil.Process(process.pid).children(recursive=True)
+        for flags in [], ["--overwrite"]:
+            assert "Another process is training in run" in cli(capsys, *words[:-4], *words[-2:], *flags)[1]
+    finally:
+        process.kill()
+        process.communicate()
+    assert len(children) == 2
+    wait_until(lambda: are_gone(children))
+    shutil.copytree("run", "on another host")
+    for folder in "run", "on another host":
+        assert cli(capsys, "resume", folder, "--env", "toys:Slow-v0", "--env_workers", 0, "--max_time", 0.01)[0] == 75
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("raise", r"step\(\) raised OSError: the cable is loose \(.*toys.py, line"),
+        ("nan", "observation with NaN or infinity, at flat index 0"),
+        ("inf", "the reward inf"),
+        ("shape", r"has shape \(1,\), but its space says \(2,\)"),
+        ("rewards", "one number as the reward"),
+        ("old", "Port it to Gymnasium"),
+    ],
+)
+def test_a_faulty_environment_is_named_with_the_step(fault, message):
+    with pytest.raises(spinup.TrainingError, match=f"At step 120: The environment's.*{message}"):
+        tiny("sac", "Faulty-v0", env_kwargs={"fault": fault}, save_freq=1, output_dir="run").learn()
+    assert saved_steps("run") == 100
+    assert np.isfinite(spinup.load_policy("run")(np.zeros(2))).all()
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("die", "worker 0 died with exit status 3"), ("raise", "the cable is loose")]
+)
+def test_a_failing_worker_is_an_error_not_a_hang(fault, message):
+    before = set(psutil.Process().children())
+    with pytest.raises(spinup.TrainingError, match=f"At step 120: .*{message}"):
+        tiny("ppo", "Faulty-v0", env_kwargs={"fault": fault, "at": 60}, num_envs=2, env_workers=2).learn()
+    assert set(psutil.Process().children()) <= before
+
+
+def test_workers_change_nothing_and_resume():
+    tiny("sac", toys.Line, num_envs=3, output_dir="here").learn()
+    tiny("sac", toys.Line, num_envs=3, env_workers=2, output_dir="there").learn([stop_at(100)])
+    tiny("sac", toys.Line, num_envs=3, env_workers=2, output_dir="there").learn()
+    assert_same_runs("here", "there")
+
+
+@pytest.mark.parametrize(
+    ("report", "message"), [({"LossQ": np.inf}, "LossQ = inf"), ({}, "weights Diverges.net.weight became")]
+)
+def test_divergence_keeps_the_last_good_checkpoint_and_policy(report, message):
+    class Diverges(ReplayRecorder):
+        def build(self, spec):
+            super().build(spec)
+            self.net = torch.nn.Linear(2, 2)
+
+        def update(self, batch):
+            if self.progress < 0.6:
+                return {"LossQ": 1.0, "ExplainedVariance": np.nan}
+            self.net.weight.data.fill_(np.nan)
+            return report
+
+    with pytest.raises(spinup.TrainingError, match=f"At step 1[25]0: .*{message}"):
+        tiny(Diverges, save_freq=1, output_dir="run").learn()
+    assert saved_steps("run") == 100
+    assert spinup.load_policy("run", algorithm=Diverges)._agent.algorithm.net.weight.isfinite().all()
+
+
+@pytest.mark.parametrize(
+    ("env", "action", "message"),
+    [
+        ("Match-v0", [0.0], r"shape \[1\]; it must be \[1, 2\]"),
+        ("Match-v0", [[np.nan, 0]], "NaN"),
+        ("Sign-v0", [3], "from 0 to 2"),
+    ],
+)
+def test_a_wrong_action_is_named(env, action, message):
+    with pytest.raises(spinup.TrainingError, match=f"Wrong.act.. returned.*{message}"):
+        tiny(type("Wrong", (ReplayRecorder,), {"act": lambda self, obs, explore: torch.tensor(action)}), env).learn()
+
+
+def test_an_error_in_a_callback_loses_nothing():
+    with pytest.raises(ZeroDivisionError):
+        tiny("sac", output_dir="run").learn([lambda algorithm, row: 1 / 0])
+    assert saved_steps("run") == 50
+
+
+def test_overwrite_removes_only_the_runs_own_files():
+    tiny("sac", output_dir="run").learn()
+    mine = [Path("run/notes.txt"), Path("run/checkpoint/mine.safetensors")]
+    for file in mine:
+        file.write_text("keep")
+    tiny("ppo", steps=50, overwrite=True, output_dir="run").learn()
+    assert [file.read_text() for file in mine] == ["keep"] * 2
+    assert logged_rows("run") == 1
+    assert not list(Path("run/checkpoint").glob("replay*"))
+
+
+@pytest.mark.parametrize("key", ["algorithm", "env", "replay"])
+def test_a_run_folder_runs_no_code_that_it_names(capsys, key, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    Path("trap.py").write_text("open('sprung', 'w')")
+    tiny("sac", "Pendulum-v1", steps=50, max_ep_len=5, output_dir="run").learn()
+    change = {key: "trap:Thing-v0" if key == "env" else "trap.py:Thing"}
+    Path("run/config.json").write_text(json.dumps(json.loads(Path("run/config.json").read_text()) | change))
+    policy = read_archive(Path("run/policy.safetensors"))
+    (policy["about"] if key == "algorithm" else policy["about"]["config"]).update(change)
+    write_archive(Path("run/policy.safetensors"), policy)
+    assert cli(capsys, "resume", "run", "--steps", 60)[0] == 2
+    cli(capsys, "test_policy", "run", "-n", 1)
+    cli(capsys, "plot", "run/", "--out", "plot.png")
+    assert not Path("sprung").exists()
+
+
+@pytest.mark.parametrize("name", ["sac", "ppo"])
+def test_a_format_1_folder_opens_and_continues(capsys, name):
+    """tests/format-1 is never written again: it stands for the folders that users have."""
+    shutil.copytree(Path(__file__).parent / "format-1" / name, "run")
+    probe = json.loads(Path("run/probe.json").read_text())
+    np.testing.assert_allclose(spinup.load_policy("run")(probe["observation"]), probe["action"], atol=1e-5)
+    before = read_log("run")
+    status, output = cli(capsys, "resume", "run", "--env", probe["env"])
+    assert (status, "Continuing from step 100" in output) == (0, True)
+    assert read_log("run")["TotalEnvInteracts"].tolist() == [50, 100, 150, 200]
+    assert read_log("run")["AverageEpRet"][:2].tolist() == before["AverageEpRet"].tolist()
+
+
+def test_what_real_environments_also_return():
+    class Loose(toys.Match):
+        def step(self, action):
+            obs, reward, terminated, truncated, _ = super().step(action)
+            action *= 0  # it may scribble on what it is given
+            return obs.tolist(), np.array([reward]), np.array(terminated), int(truncated), {"text": object()}
+
+    for env, folder in (Loose, "loose"), (toys.Match, "clean"):
+        tiny("ppo", env, output_dir=folder).learn()
+    assert_same_runs("loose", "clean")
+
+
+def test_an_endless_test_episode_is_cut(monkeypatch):
+    monkeypatch.setattr("spinup.core.evaluation.ENDLESS_EPISODE", 30)
+    with pytest.warns(spinup.SpinupWarning, match="no time limit"):
+        assert tiny("sac", lambda: toys.Match(10**9), steps=50).learn()["TestEpLen"][0] == 30
+
+
+def test_a_wrapper_with_statistics_is_warned_about():
+    with pytest.warns(spinup.SpinupWarning, match="NormalizeObservation keeps statistics"):
+        tiny("sac", lambda: gym.wrappers.NormalizeObservation(toys.Match()))
+
+
+def test_an_old_gym_environment_is_told_what_to_change():
+    class Old:
+        step = reset = None
+
+    class HalfPorted(toys.Match):
+        def reset(self):
+            return np.zeros(2)
+
+    for env in Old(), Old, HalfPorted:
+        with pytest.raises(spinup.SpinupError, match=r"let reset\(\*, seed=None, options=None\) return \(obs, info\)"):
+            tiny("sac", env).learn()
+
+
+class Unseeded(toys.Match):
+    action_space = toys.box(2, np.inf)
+
+    def __init__(self):
+        super().__init__(length=10**9)
+
+    def reward(self, action):
+        return np.random.default_rng().random()
+
+
+class WrongReward(toys.Line):
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        return obs, reward + 1, *rest
+
+
+gym.register("Unseeded-v0", Unseeded)
+gym.register("WrongReward-v0", WrongReward)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "expected"),
+    [
+        ("CartPole-v1", 0, ["ok       seeding", "500 steps", "Algorithms: vpg, trpo, ppo\n"]),
+        (
+            "FetchReach-v4",
+            0,
+            ["ok       goals", "ok       symmetry", "Replay wrappers: her, ker, ger, ere, nstep, per"],
+        ),
+        (
+            "Unseeded-v0",
+            0,
+            ["warning  actions", "warning  seeding", "warning  time limit", "Algorithms: vpg, trpo, ppo\n"],
+        ),
+        ("WrongReward-v0", 1, ["error    goals", "Replay wrappers: ere, nstep, per"]),
+        ("Faulty-v0 --env_kwargs:fault old", 1, ["error    API", "Port it to Gymnasium"]),
+    ],
+)
+def test_check_env(capsys, words, status, expected):
+    found, output = cli(capsys, "check_env", *words.split())
+    assert (found, [text for text in expected if text not in output]) == (status, []), output
