@@ -15,7 +15,8 @@ def slug(value: Any) -> str:
     """A value as part of a folder's name, spelled as Spinning Up does."""
     if isinstance(value, list | tuple):
         return "-".join(map(slug, value))
-    return re.sub(r"[^a-z0-9_-]", "-", str(getattr(value, "__name__", value)).lower())
+    name = re.sub(r"^(torch\.)?nn\.", "", str(getattr(value, "__name__", value)))  # an activation, typed as its class
+    return re.sub(r"[^a-z0-9_-]", "-", name.lower())
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -59,7 +59,8 @@ def test_a_kill_or_a_full_disk_at_every_write(failure, monkeypatch):
     countdown = 0
     monkeypatch.setattr(os, "fsync", fsync)
     run("whole")
-    assert (writes := -countdown) > 10
+    writes = -countdown
+    assert writes > 10
     for write in range(1, writes + 1):
         countdown = write
         with pytest.raises((Killed, spinup.TrainingError)) as caught:

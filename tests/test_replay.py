@@ -243,7 +243,7 @@ def test_priorities_set_the_odds_also_in_a_window_that_wraps():
 
 
 def test_priorities_are_required_and_stay_out_of_the_log():
-    with pytest.raises(spinup.TrainingError, match='needs update.. to return "priority"'):
+    with pytest.raises(spinup.TrainingError, match=r'needs update\(\) to return "priority"'):
         tiny(ReplayRecorder, replay="per").learn()
     assert not any("priority" in name.lower() for name in tiny("sac", replay="per").learn())
 

@@ -19,7 +19,14 @@ from spinup.experiments.suite import cells_of, read_suite
 SUITE = """
 envs = ["toys:Slow-v0"]
 seeds = [0, 1]
-methods = ["vpg", { algorithm = "dqn.py:DoubleDQN", envs = ["CartPole-v1"], settings = { start_steps = 100, update_after = 100, batch_size = 8 } }]
+
+[[methods]]
+algorithm = "vpg"
+
+[[methods]]
+algorithm = "dqn.py:DoubleDQN"
+envs = ["CartPole-v1"]
+settings = { start_steps = 100, update_after = 100, batch_size = 8 }
 
 [settings]
 steps = 900

@@ -47,6 +47,7 @@ class Kaleidoscope(Wrapper):
             samples.action = actions.from_env(symmetry.action(actions.to_env(samples.action), frames))
         except Exception as error:
             raise TrainingError(
-                f"The symmetry failed with {describe(error)}. It must turn a batch (rows first) into one of the same shape."
+                f"The symmetry failed with {describe(error)}. "
+                "It must turn a batch (rows first) into one of the same shape."
             ) from error
         return samples

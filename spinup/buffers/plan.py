@@ -73,6 +73,6 @@ def _unwrap(replay: ReplayBuffer | Wrapper, parts: list[str] | None) -> ReplayPl
         wrappers.insert(0, replay)
         replay = replay.inner
     if parts is None:
-        classes = map(type, wrappers)
+        classes = [type(wrapper) for wrapper in wrappers]
         parts = [c.name if WRAPPERS.get(c.name) is c else f"{c.__module__}:{c.__name__}" for c in classes]
     return ReplayPlan(replay, wrappers, "+".join(split_word("+".join(parts or ["uniform"]))) or "uniform")

@@ -69,7 +69,7 @@ class ReplayBuffer:
         self.count += rows
         if not values["index"].all():
             for row in np.flatnonzero(values["index"] == 0):
-                self._close_episode(self.count - rows + row - self.lanes)
+                self._close_episode(self.count - rows + int(row) - self.lanes)
 
     def _close_episode(self, last: int) -> None:
         if last >= self.oldest:

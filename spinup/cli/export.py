@@ -21,6 +21,7 @@ def main(arguments: list[str]) -> int:
     agent = load_agent(options.run, best=options.best, algorithm=algorithm)
     difference = export_onnx(agent, options.out)
     print(
-        f"Wrote {options.out}: inputs {', '.join(agent.spec.layout.parts)}; it matches the policy within {difference:.1e}."
+        f"Wrote {options.out}: inputs {', '.join(agent.spec.layout.parts)}; "
+        f"it matches the policy within {difference:.1e}."
     )
     return 0

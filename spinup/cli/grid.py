@@ -52,6 +52,7 @@ def _name(cls: type[Algorithm], env: str, settings: dict[str, Any], axes: list[A
     shortened = {name for axis in extra if axis.is_named for name in our_settings({axis.key: axis.values[0]}, True)}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        run = cls(env, **settings | {"overwrite": True})._spinup
+        afresh: dict[str, Any] = settings | {"overwrite": True}
+        run = cls(env, **afresh)._spinup
         run.env.close()
     return variant_name(run.default_name(leave_out=shortened), extra, variant)

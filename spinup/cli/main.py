@@ -66,5 +66,5 @@ def _dispatch(command: str, arguments: list[str]) -> int:
     return importlib.import_module("spinup.cli.train").main(command, arguments)
 
 
-def _show_warning(message: Warning | str, *details: Any) -> None:
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
     print(f"warning: {message}", file=sys.stderr, flush=True)

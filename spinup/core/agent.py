@@ -42,8 +42,8 @@ class Agent:
             result = self.algorithm.act(obs if self._on_cpu else obs.to(self.device), explore)
         finally:
             torch._C._set_grad_enabled(had_grad)
-        action, extras = result if isinstance(result, tuple) else (result, {})
-        extras = {key: _to_numpy(value) for key, value in extras.items()}
+        action, tensors = result if isinstance(result, tuple) else (result, {})
+        extras = {key: _to_numpy(value) for key, value in tensors.items()}
         for key, value in extras.items():
             if value.shape[:1] != (len(obs),):
                 raise TrainingError(

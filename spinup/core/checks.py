@@ -99,7 +99,8 @@ def warn_of_idle_settings(resolved: Resolved) -> None:
             warn("ere with one update in a burst is uniform sampling. Raise --update_every.")
     if config.steps < first_update:
         warn(
-            f"The {config.steps:,} steps end before the first update, at step {first_update:,}. Raise --steps, or lower {cause}."
+            f"The {config.steps:,} steps end before the first update, at step {first_update:,}. "
+            f"Raise --steps, or lower {cause}."
         )
     if given.get("test_every") and config.test_every < config.steps_per_epoch:
         warn(

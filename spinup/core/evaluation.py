@@ -36,7 +36,8 @@ class Evaluator:
             metrics.add_episode("Test", total, length, success)
         if self._config.stop_at_success is not None and not reported:
             warn(
-                '--stop_at_success has nothing to go by: no test episode ended with info["is_success"] or info["success"].'
+                "--stop_at_success has nothing to go by: "
+                'no test episode ended with info["is_success"] or info["success"].'
             )
         self._recent = (self._recent + results)[-self._window :]
         score = _means(results)
@@ -52,7 +53,8 @@ class Evaluator:
             obs, total, length = outcome.obs, total + outcome.reward, length + 1
             if not outcome.ended and length >= self._longest:
                 warn(
-                    f"A test episode was cut at {length:,} steps, as the environment has no time limit. Set --max_ep_len."
+                    f"A test episode was cut at {length:,} steps, as the environment has no time limit. "
+                    "Set --max_ep_len."
                 )
             if outcome.ended or length >= self._longest:
                 return total, length, success_of(outcome.info)

@@ -200,7 +200,8 @@ def _continue(
             raise UsageError(f"--replay {plan.word} disagrees with the run's {word}. {other_run}")
         if not plan and word != cls.Config.model_fields["replay"].default and any(":" in p for p in split_word(word)):
             raise UsageError(
-                f"This run uses a wrapper of your own, and a run folder never imports code. Name it again: --replay {word}"
+                "This run uses a wrapper of your own, and a run folder never imports code. Name it again: "
+                f"--replay {word}"
             )
     config, plan = _configure(cls, old, given, plan)
     before = dict(flatten(old))

@@ -94,7 +94,9 @@ class Run:
 
     def _fix_at_start(self) -> dict[str, Any]:
         spec = self.env.unwrapped.spec
-        kwargs = {k: v for k, v in (spec.kwargs if spec else {}).items() if isinstance(v, int | float | str)}
+        kwargs: dict[str, Any] = {
+            k: v for k, v in (spec.kwargs if spec else {}).items() if isinstance(v, int | float | str)
+        }
         kwargs.pop("render_mode", None)
         kwargs |= {"time limit": time_limit(self.env), "wrappers": added_wrappers(self.env)}
         task = {
@@ -117,7 +119,8 @@ class Run:
         if self.config.steps > fixed["schedule_steps"] and self.config.is_spent_at_end:
             raise UsageError(
                 f"This run cannot go past {fixed['schedule_steps']:,} steps: its learning rate decays to zero there. "
-                f"Start a longer one under another --exp_name, with --init_from {self.folder.path} to keep its networks."
+                f"Start a longer one under another --exp_name, with --init_from {self.folder.path} to keep its "
+                "networks."
             )
         return fixed
 

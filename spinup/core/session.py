@@ -132,7 +132,7 @@ class Session:
         self.agent.algorithm.end_episode(self.agent.mask(lanes))
 
     def _save(self) -> None:
-        state = {
+        state: dict[str, Any] = {
             "steps": self._run.steps,
             "updates": self._updates,
             "seconds": self._seconds(),

@@ -91,7 +91,8 @@ def export_onnx(agent: Agent, path: Path) -> float:
     difference = float(np.abs(spec.actions.from_env(found) - spec.actions.from_env(expected)).max())
     if not difference <= _TOLERANCE:
         raise TrainingError(
-            f"The ONNX model differs from the policy by {difference:.3g}, so nothing was written. Is act() deterministic?"
+            f"The ONNX model differs from the policy by {difference:.3g}, so nothing was written. "
+            "Is act() deterministic?"
         )
     write_atomically(path, model)
     return difference

@@ -106,7 +106,7 @@ class SymmetryErrors:
 
 
 def check_symmetry(
-    env: EnvLike,
+    env: EnvLike | EnvSource,
     symmetry: Symmetry | None = None,
     *,
     steps: int = 10,

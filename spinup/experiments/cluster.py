@@ -36,7 +36,8 @@ def run_on_cluster(jobs: Sequence[Job], address: str, should_stop: Callable[[], 
     with client:
         if not client.nthreads():
             warn(
-                f"The scheduler has no workers yet, so the sweep waits. Start one with: dask worker {address} --nthreads 1"
+                "The scheduler has no workers yet, so the sweep waits. Start one with: "
+                f"dask worker {address} --nthreads 1"
             )
         pending = {
             client.submit(

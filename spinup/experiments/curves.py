@@ -118,8 +118,8 @@ def read_curves(files: Iterable[tuple[Path, str | None]], x: str, y: str) -> lis
             curves.append(replace(curve, method=label) if label else curve)
     if not curves:
         raise lacking[0] if lacking else UsageError("None of the logs has a row to show yet.")
-    for error in lacking[:5]:
-        warn(f"Left out{f' (one of {len(lacking)})' if len(lacking) > 5 else ''}: {error}")
+    for problem in lacking[:5]:
+        warn(f"Left out{f' (one of {len(lacking)})' if len(lacking) > 5 else ''}: {problem}")
     if len({curve.env for curve in curves}) > 1:
         curves = [replace(curve, method=_without_env(curve)) for curve in curves]
     return curves
@@ -134,7 +134,8 @@ def _column(file: Path, source: Table | Result, name: str) -> tuple[str, np.ndar
     if not present:
         wanted = " or ".join(_MEANINGS.get(name, (name,)))
         raise _NoColumn(
-            f"{file} has no column {wanted}.{did_you_mean(name, source.columns)} It has: {', '.join(source.columns)[:2000]}"
+            f"{file} has no column {wanted}.{did_you_mean(name, source.columns)} It has: "
+            f"{', '.join(source.columns)[:2000]}"
         )
     for column in present:
         if np.isfinite(values := source.numbers(column)).any():

@@ -26,7 +26,8 @@ def execute(
     workers = min(workers or max(usable_cores() // cores_each, 1), len(jobs))
     if not scheduler and workers * cores_each > usable_cores() and workers > 1:
         warn(
-            f"{workers} runs at a time want {workers * cores_each} cores, and there are {usable_cores()}. Lower --workers."
+            f"{workers} runs at a time want {workers * cores_each} cores, and there are {usable_cores()}. "
+            "Lower --workers."
         )
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
     columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}"), TimeRemainingColumn()

@@ -53,7 +53,8 @@ class Table:
                     warn(f"{self.path}, line {number}: not a row of numbers, and left out.")
             elif len(row) > len(self.columns) and any(map(str.strip, row[len(self.columns) :])):
                 raise UsageError(
-                    f"{self.path}, line {number}: it has {len(row)} cells under {len(self.columns)} column names. Mend that line."
+                    f"{self.path}, line {number}: it has {len(row)} cells under {len(self.columns)} column names. "
+                    "Mend that line."
                 )
             else:
                 kept.append((number, row))
@@ -63,8 +64,12 @@ class Table:
         """None if no cell settles it: 2,500 alone may be either."""
         cells = " ".join(f"<{cell.strip()}>" for _, row in self._rows for cell in row)
         for mark, other in (",", r"\."), (r"\.", ","):
-            sure = rf"{mark}(\d{{1,2}}|\d{{4,}})([eE][-+]?\d+)?\s?%?>|<-?(0|\d{{4,}}){mark}\d|\d{other}\d{{3}}[{mark}{other}]\d(?<!{other}\d)"
-            if re.search(sure, cells) or re.search(rf"\d{other}\d{{3}}{other}\d{{3}}", cells):
+            signs = (
+                rf"{mark}(\d{{1,2}}|\d{{4,}})([eE][-+]?\d+)?\s?%?>",  # not three digits after it: 2,5
+                rf"<-?(0|\d{{4,}}){mark}\d",  # no group could stand before it: 0,500 or 1234,500
+                rf"\d{other}\d{{3}}({mark}|{other})\d",  # the other mark groups: 1.234,500 or 1.234.500
+            )
+            if any(re.search(sign, cells) for sign in signs):
                 return mark[-1]
         return None
 

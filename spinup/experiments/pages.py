@@ -26,6 +26,10 @@ def _shown(cell: Cell) -> str:
     return f"{cell:,.0f}" if abs(cell) >= 1000 else f"{cell:.4g}" if abs(cell) >= 10 else f"{cell:.3g}"
 
 
+def _all_rows(section: Section) -> list[Sequence[Cell]]:
+    return [section.header, *section.rows]
+
+
 def _is_numeric(section: Section) -> list[bool]:
     return [any(isinstance(row[column], int | float) for row in section.rows) for column in range(len(section.header))]
 
@@ -36,7 +40,7 @@ def as_markdown(report: Report) -> str:
 
     parts = []
     for section in report.sections:
-        cells = [[text(_shown(cell)) for cell in row] for row in (section.header, *section.rows)]
+        cells = [[text(_shown(cell)) for cell in row] for row in _all_rows(section)]
         widths, numeric = [max(3, *map(len, column)) for column in zip(*cells, strict=True)], _is_numeric(section)
         cells.insert(
             1, ["-" * (width - 1) + ":" if right else "-" * width for width, right in zip(widths, numeric, strict=True)]
@@ -59,7 +63,7 @@ def as_csv(section: Section) -> str:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(inert, row) for row in (section.header, *section.rows))
+    csv.writer(buffer).writerows(map(inert, row) for row in _all_rows(section))
     return buffer.getvalue()
 
 

@@ -6,9 +6,9 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
 import numpy as np
@@ -76,7 +76,7 @@ def styles_for(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
             colours[method] = colour
     free = [{"color": colour} for colour in COLOURS.values() if colour not in colours.values()]
     marked = ({"color": c, "marker": m, "markevery": 0.15} for m in itertools.cycle("os^Dv") for c in COLOURS.values())
-    spare = itertools.chain(free, marked)
+    spare: Iterator[Any] = itertools.chain(free, marked)
     return {method: {"color": colours[method]} if method in colours else next(spare) for method in sorted(methods)}
 
 
@@ -124,12 +124,8 @@ def _draw_band(axes: Axes, runs: list[Curve], width: int, style: dict[str, Any],
     whole = count == len(runs)
     if not whole.all():
         axes.plot(x, centre, color=style["color"], linestyle="--", linewidth=1)
-    (line,) = axes.plot(
-        x,
-        np.where(whole, centre, np.nan),
-        linewidth=1.8,
-        **(style | ({"marker": "o", "markevery": 1} if whole.sum() == 1 else {})),
-    )
+    lone_point: dict[str, Any] = {"marker": "o", "markevery": 1} if whole.sum() == 1 else {}
+    (line,) = axes.plot(x, np.where(whole, centre, np.nan), linewidth=1.8, **style | lone_point)
     if (several := count > 1).any():
         spread = np.full(len(x), np.nan)
         spread[several] = np.nanstd(values[:, several], axis=0, ddof=1)
@@ -159,8 +155,8 @@ def _finish(axes: Axes, env: str, x: str, runs: list[Curve], entries: list[tuple
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     shown, more = entries[:_MOST_LABELS], len(entries) - _MOST_LABELS
-    legend = axes.legend([line for line, _ in shown], ["x"] * len(shown), fontsize=8, title=f"and {more} more" if more > 0 else None,
-                         loc="best" if len(entries) <= _MOST_LABELS else "lower right")  # fmt: skip
+    title, place = (f"and {more} more", "lower right") if more > 0 else (None, "best")
+    legend = axes.legend([line for line, _ in shown], ["x"] * len(shown), fontsize=8, title=title, loc=cast(Any, place))
     for text, (_, label) in zip(legend.get_texts(), shown, strict=True):
         text.set_text(textwrap.fill(label, 60))  # set afterwards: matplotlib drops a label that starts with _
     legend.set_in_layout(False)

@@ -53,13 +53,15 @@ def make_report(
         groups.setdefault(failure.env, {}).setdefault(failure.method, [])
     unit = {"TotalEnvInteracts": "Steps", "TotalUpdates": "Updates", "Time": "Seconds"}.get(full_name(x), x)
 
-    how = f"A run's final score is {'its last measurement' if last == 1 else f'the mean of its last {last} measurements'}. "
+    final = "its last measurement" if last == 1 else f"the mean of its last {last} measurements"
+    how = f"A run's final score is {final}. "
     how += "Low and High are Student's 95% interval for the mean over seeds; one seed gives none."
     header = ["Environment", "Method", "Measure", "Seeds", unit, "Mean", "Low", "High", "IQM"]
     for threshold in thresholds:
         header += [f"{unit} to {threshold:g}", f"Reached {threshold:g}"]
     if thresholds:
-        how += f" {unit} to a threshold: the median over seeds of the first of {window} measurement(s) in a row that average it."
+        first = "measurement that reaches it" if window == 1 else f"of {window} measurements in a row that average it"
+        how += f" {unit} to a threshold: the median over seeds of the first {first}."
     scores = Section("Final scores", how, header + ["Failed"] * bool(failures))
     for env, methods in groups.items():
         for method, runs in methods.items():
@@ -91,7 +93,7 @@ def _methods(finals: dict[str, dict[str, np.ndarray]]) -> list[str]:
 
 
 def _overall(finals: dict[str, dict[str, np.ndarray]], notes: list[str]) -> Section:
-    how = "The mean of the middle half of all runs, with a 95% bootstrap interval that resamples seeds within each environment."
+    how = "The mean of the middle half of all runs, with a 95% bootstrap interval, stratified by environment."
     scaled = finals
     if len(finals) > 1:
         how += " Each environment's final scores are first scaled from 0 (its worst run here) to 1 (its best)."
@@ -115,7 +117,7 @@ def _overall(finals: dict[str, dict[str, np.ndarray]], notes: list[str]) -> Sect
 
 def _improvement(finals: dict[str, dict[str, np.ndarray]], notes: list[str]) -> Section:
     methods = _methods(finals)
-    how = "The chance that a run of the row's method beats one of the column's, averaged over the environments they share."
+    how = "The chance that a run of the row's method beats one of the column's, averaged over shared environments."
     section = Section("Probability of improvement", how, ["Method", *methods])
     if len(methods) > _MOST_COMPARED:
         notes.append(f"Probability of improvement is left out for more than {_MOST_COMPARED} methods.")

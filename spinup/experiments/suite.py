@@ -47,9 +47,9 @@ class Method(_Strict):
 class Figures(_Strict):
     value: str = "Performance"
     thresholds: list[float] = []
-    window: int = Field(1, ge=1)
-    last: int = Field(1, ge=1)
-    smooth: int = Field(1, ge=1)
+    window: int = Field(default=1, ge=1)
+    last: int = Field(default=1, ge=1)
+    smooth: int = Field(default=1, ge=1)
     each_run: bool = False
 
 
@@ -91,7 +91,8 @@ def read_suite(path: Path) -> Suite:
         where = ".".join(map(str, problem["loc"]))
         if problem["type"] != "extra_forbidden":
             raise UsageError(f"{path}: {where}: {problem['msg']}.") from None
-        known = {"methods": Method, "report": Figures}.get(str(problem["loc"][0]), Suite).model_fields
+        tables: dict[Any, type[BaseModel]] = {"methods": Method, "report": Figures}
+        known = tables.get(problem["loc"][0], Suite).model_fields
         hint = did_you_mean(str(problem["loc"][-1]), known) or " Settings go under [settings]."
         raise UsageError(f"{path}: there is no key {where}.{hint}") from None
     if _depth(content) > 10:
@@ -150,7 +151,7 @@ def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
                     key: None if value == "None" else value for layer in layers for key, value in flatten(layer)
                 }
                 if isinstance(settings.get("replay"), str):
-                    settings["replay"] = "+".join(_beside(path, part) for part in settings["replay"].split("+"))
+                    settings["replay"] = "+".join(_beside(path, part) for part in str(settings["replay"]).split("+"))
                 yield Cell(label, _beside(path, method.algorithm), env, settings)
 
 

@@ -120,8 +120,11 @@ def _is_key(value: Any) -> bool:
 
 def _is_plain_object(value: Any) -> bool:
     """Whether all of its state is in its attributes: no class it descends from is written in C."""
-    in_python = all("__dict__" in vars(cls) or "__slots__" in vars(cls) or cls.__basicsize__ == cls.__base__.__basicsize__
-                    for cls in type(value).__mro__ if cls.__base__)  # fmt: skip
+    in_python = all(
+        "__dict__" in vars(cls) or "__slots__" in vars(cls) or cls.__basicsize__ == cls.__base__.__basicsize__
+        for cls in type(value).__mro__
+        if cls.__base__
+    )
     built_in = type(value).__module__ in ("builtins", "_io", "_thread", "itertools")
     return (in_python and not built_in and not isinstance(value, gym.Env)) or isinstance(value, types.SimpleNamespace)
 

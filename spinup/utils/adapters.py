@@ -122,17 +122,10 @@ def storable(ac_kwargs: dict[str, Any]) -> dict[str, Any]:
     def convert(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [convert(item) for item in value]
-        if (
-            isinstance(value, type)
-            and getattr(nn, value.__name__, None) is value
-            and value.__name__.lower() in ACTIVATIONS
-        ):
-            return f"torch.nn.{value.__name__}"
-        return (
-            value
-            if isinstance(value, int | float | str | None)
-            else f"<object {getattr(value, '__name__', type(value).__name__)}>"
-        )
+        name = getattr(value, "__name__", type(value).__name__)
+        if name.lower() in ACTIVATIONS and getattr(nn, name, None) is value:
+            return f"torch.nn.{name}"
+        return value if isinstance(value, int | float | str | None) else f"<object {name}>"
 
     return {key: convert(value) for key, value in ac_kwargs.items()}
 

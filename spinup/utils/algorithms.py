@@ -16,7 +16,8 @@ from spinup.utils.run_utils import EnvById, experiment_cpus
 
 
 def _train(name: str, arguments: dict[str, Any]) -> Any:
-    cls, given = ALGORITHMS[name], {"preset": "spinningup", "num_cpu": experiment_cpus.get()} | arguments
+    cls = ALGORITHMS[name]
+    given: dict[str, Any] = {"preset": "spinningup", "num_cpu": experiment_cpus.get()} | arguments
     given |= given.pop("settings")
     env, actor_critic, ac_kwargs = given.pop("env_fn"), given.pop("actor_critic"), given.pop("ac_kwargs") or {}
     logger_kwargs = dict(given.pop("logger_kwargs") or {})

@@ -97,6 +97,5 @@ class ExperimentGrid:
         for variant in self.variants():
             name = self.variant_name(variant) or "experiment"
             function = variant.pop(thunk) if isinstance(thunk, str) else thunk
-            call_experiment(
-                name, function, **{"num_cpu": num_cpu, "data_dir": data_dir, "datestamp": datestamp} | variant
-            )
+            shared: dict[str, Any] = {"num_cpu": num_cpu, "data_dir": data_dir, "datestamp": datestamp}
+            call_experiment(name, function, **shared | variant)

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+DEMO = $(BIN)/python -m spinup.run sac --env HalfCheetah-v4 --steps 100000 --exp_name demo
+
+.PHONY: demo test lint
+
+# Exit status 75 means "saved, not finished".
+demo: $(VENV)/installed
+	$(DEMO) --max_time 300 || [ $$? -eq 75 ]
+	@echo
+	@echo "Train on:  make demo, or without a time limit:"
+	@echo "           $(DEMO)"
+	@echo "Plot it:   $(BIN)/python -m spinup.run plot data/demo --out demo.png"
+	@echo "Watch it:  $(BIN)/python -m spinup.run test_policy data/demo -d --video demo.gif"
+
+test: $(VENV)/installed-dev
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("spinup needs Python 3.11 or newer: make PYTHON=python3.11 ..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
