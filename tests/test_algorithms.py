@@ -49,6 +49,10 @@ def test_learns_discrete_actions_that_start_below_zero(name):
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_reaches_the_best_action_in_lopsided_bounds(name):
     settings = learning_settings(name) | ({"beta": 2.0} if name == "sop" else {})
+    if name in ON_POLICY:  # a wide Gaussian that is clipped really does best with its mean outside the bounds
+        settings |= {"log_std": -2.0}
+    else:  # the critic needs random actions on both sides of the peak, or the actor runs into its bounds
+        settings |= {"steps": 2100, "start_steps": 1400, "gamma": 0.0}
     tiny(name, "Lopsided-v0", normalize_obs=True, output_dir="run", **settings).learn()
     action = spinup.load_policy("run")(np.array([1000.0, 1000.0]))
     assert action.dtype == np.float64
@@ -109,7 +113,8 @@ def random_batch(cls, rows=16, act_dim=2):
 def test_compiled_and_eager_updates_agree(name):
     results, complaints = [], []
     for enabled in False, True:
-        algorithm = tiny(name, hidden_sizes=(8,))
+        # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
+        algorithm = tiny(name, hidden_sizes=(8,), activation="tanh" if name == "crossq" else "relu")
         untrained = copy.deepcopy(weights(algorithm))
         torch.manual_seed(0)
         with compiling(enabled, complaints.append):

@@ -14,10 +14,12 @@ from toys import box
 
 import spinup
 from spinup.algos.sop import normalize_output
+from spinup.algos.tqc import quantile_huber_loss
 from spinup.algos.trpo import conjugate_gradients
 from spinup.nets.critics import Target
 from spinup.nets.encoder import Encoder
 from spinup.nets.policies import CategoricalPolicy, SquashedGaussianActor, log_tanh_slope
+from spinup.nets.renorm import BatchRenorm
 
 
 def rollout(reward, discount, episode_end, obs=None, action=None):
@@ -154,6 +156,20 @@ def test_adam_equals_torchs(clip, as_compiled, monkeypatch):
         torch.nn.utils.clip_grad_norm_(theirs.parameters(), clip or math.inf)
         reference.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_quantile_huber_loss_by_hand():
+    # Levels 1/4 and 3/4; errors 0.5 (quadratic, below the target) and -2.5 (linear, above it).
+    loss = quantile_huber_loss(torch.tensor([[[0.0, 3.0]]]), torch.tensor([[0.5]]))
+    assert loss.tolist() == [(0.25 * 0.125 + 0.25 * 2) / 2]
+
+
+def test_batch_renorm_is_batch_norm_until_warm_and_then_follows_the_running_statistics():
+    layer, x = BatchRenorm(1, momentum=0.5, warmup=1, eps=0), column(1.0, 5.0)
+    assert layer(x).flatten().tolist() == [-1, 1]
+    expected = (x - 1.5) / 2.5**0.5
+    torch.testing.assert_close(layer.eval()(x), expected)
+    torch.testing.assert_close(layer.train()(x), expected)
 
 
 def test_polyak_average():
