@@ -117,7 +117,7 @@ def read_curves(files: Iterable[tuple[Path, str | None]], x: str, y: str) -> lis
         else:
             curves.append(replace(curve, method=label) if label else curve)
     if not curves:
-        raise lacking[0] if lacking else UsageError("None of the logs has a row to show yet.")
+        raise lacking[0] if lacking else UsageError(f"No log has a row with both {x} and {y} yet.")
     for problem in lacking[:5]:
         warn(f"Left out{f' (one of {len(lacking)})' if len(lacking) > 5 else ''}: {problem}")
     if len({curve.env for curve in curves}) > 1:
