@@ -234,6 +234,8 @@ def test_an_instance_resumes_with_a_new_episode_and_no_replayed_actions():
     assert resumed.seen("obs")[75, 0, 2] == 0
     with pytest.raises(spinup.UsageError, match="never copied"):
         tiny("sac", robot, num_envs=2)
+    with pytest.raises(spinup.UsageError, match="one and the same environment"):
+        tiny("sac", lambda: robot, env_workers=1).learn()
 
 
 @pytest.mark.parametrize(("key", "successful_step", "rate"), [("is_success", 2, 0), ("success", 3, 1)])

@@ -1,11 +1,13 @@
 """A run that is stopped and continued equals one that was not."""
 
 import collections
+import copy
 import dataclasses
 import json
 import random
 import shutil
 import signal
+import string
 import threading
 from pathlib import Path
 
@@ -125,6 +127,61 @@ class Plain(spinup.OffPolicy):
 def test_plain_pytorch_state_resumes_exactly(interrupt_at):
     whole, resumed = check_resumes_exactly(interrupt_at, Plain)
     assert resumed.optimizer.param_groups[0]["lr"] == whole.optimizer.param_groups[0]["lr"] < 0.01
+
+
+class Tangled(spinup.OffPolicy):
+    """Keeps views of its weights, copies a network, freezes a layer, and counts in `act`."""
+
+    def build(self, spec):
+        self.pi = torch.nn.Sequential(torch.nn.Linear(2, 4), torch.nn.Linear(4, 2))
+        self.best, self.live = self.pi.state_dict(), self.pi[1].bias.detach()
+        self.optimizer = torch.optim.Adam(self.pi.parameters(), 0.01)
+        self.group, self.old, self.acts, self.updates = self.optimizer.param_groups[0], None, 0, 0
+
+    def act(self, obs, explore):
+        self.acts += 1
+        self.distribution = torch.distributions.Normal(self.pi(obs), 10 / (10 + self.acts))
+        return self.distribution.sample() if explore else self.distribution.mean
+
+    def update(self, batch):
+        self.updates += 1
+        if self.updates % 30 == 1:
+            self.best, self.old = copy.deepcopy(self.pi.state_dict()), copy.deepcopy(self.pi)
+            self.seen = collections.defaultdict(int)
+        if self.updates == 40:
+            self.pi[0].requires_grad_(False)
+        self.seen[self.updates] += 1
+        self.group["lr"] *= 0.99
+        self.optimizer.zero_grad()
+        (self.pi(batch.obs) - 0.5 * self.old(batch.obs).detach() - batch.action).square().mean().backward()
+        self.optimizer.step()
+        return {"Best": self.best["1.bias"].sum(), "Live": self.live.sum()}
+
+
+def test_tangled_state_resumes_loads_and_is_not_moved_by_evaluation(interrupt_at):
+    whole, _ = check_resumes_exactly(interrupt_at, Tangled)
+    loaded = spinup.load_policy("whole", algorithm=Tangled)(np.ones(2))
+    np.testing.assert_allclose(loaded, whole.pi(torch.ones(2)).detach().clamp(-1, 1), rtol=1e-6)
+    unwatched = tiny(Tangled, num_test_episodes=0, output_dir="unwatched")
+    unwatched.learn()
+    assert_same_weights(whole, unwatched)
+
+
+def test_an_object_made_late_that_cannot_be_restored_is_named_and_the_folder_still_opens():
+    class Late(Tangled):
+        def end_burst(self):
+            self.parser = getattr(self, "parser", None) or string.Template("text")
+
+    with pytest.warns(spinup.SpinupWarning, match="a Template made after build"):
+        tiny(Late, steps=100).learn()
+    with pytest.warns(spinup.SpinupWarning) as caught:
+        assert len(tiny(Late).learn()) == 4
+    assert "self.parser cannot be restored" in str(caught[0].message)
+
+
+def test_a_stopped_run_with_overwrite_is_not_told_to_run_the_same_command(capsys):
+    tiny("sac", overwrite=True, quiet=False, output_dir="run").learn([stop_at(50)])
+    assert "go on with: python -m spinup.run resume run" in capsys.readouterr().out
 
 
 def test_state_that_cannot_be_saved_is_named_at_the_start():

@@ -58,7 +58,7 @@ class Lopsided(Match):
         return 1000 + super().observe().astype(np.float64)
 
     def reward(self, action):
-        return -float(np.abs((action - [0.9, 25]) / [1, 40]).sum())
+        return -float(np.square((action - [0.9, 25]) / [0.5, 20]).sum())
 
 
 class Counter(gym.Env):

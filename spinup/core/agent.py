@@ -1,6 +1,8 @@
 """An algorithm with its encoder: raw observations in, checked actions out. This is what a policy file holds."""
 
 import contextlib
+import copy
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +16,8 @@ from spinup.errors import TrainingError, warn
 from spinup.nets.encoder import Encoder
 from spinup.runs.archive import write_archive
 from spinup.runs.folder import FORMAT_VERSION
-from spinup.runs.restore import restore
-from spinup.runs.snapshot import Snapshot, attributes_of, weights_in
+from spinup.runs.restore import makeable_classes, restore
+from spinup.runs.snapshot import Snapshot, attributes_of, same_trees, weights_in
 
 if TYPE_CHECKING:
     from spinup.core.algorithm import Algorithm
@@ -32,6 +34,9 @@ class Agent:
         self._warned: set[str] = set()
         with contextlib.nullcontext() if self._on_cpu else device:  # new tensors go to the device by themselves
             algorithm.build(spec)
+        built = Snapshot(algorithm, _NOT_STATE)
+        self._makeable = makeable_classes(algorithm, built)
+        self._built_with_nan = {name for name, tensor in weights_in(built.tree) if tensor.isnan().any()}
 
     def act(self, raw_obs: np.ndarray, explore: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Flat observations [N, width] -> actions in the algorithm's units, and extras."""
@@ -75,7 +80,9 @@ class Agent:
     def snapshot(self) -> dict[str, Any]:
         """All that the algorithm keeps on `self`."""
         snapshot = Snapshot(self.algorithm, _NOT_STATE)
-        if fresh := [name for name in snapshot.unsaved if name not in self._warned]:
+        objects = [type(value).__name__ for value in snapshot.objects if hasattr(value, "__dict__")]
+        late = [f"a {name} made after build()" for name in objects if name not in (*self._makeable, "Tensor")]
+        if fresh := [name for name in dict.fromkeys(snapshot.unsaved + late) if name not in self._warned]:
             self._warned.update(fresh)
             warn(
                 f"Checkpoints cannot hold {', '.join(fresh[:10])}; a resumed run gets these as build() makes them. "
@@ -83,8 +90,16 @@ class Agent:
             )
         return {"algorithm": snapshot.tree, "encoder": self.encoder.state_dict()}
 
+    @contextlib.contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Undo what acting in this block does to the algorithm, such as counting steps or moving batch statistics."""
+        before = copy.deepcopy(Snapshot(self.algorithm, _NOT_STATE, for_acting=True).tree)
+        yield
+        if not same_trees(before, Snapshot(self.algorithm, _NOT_STATE, for_acting=True).tree):
+            restore(self.algorithm, before, self.device, _NOT_STATE)
+
     def load(self, state: dict[str, Any]) -> None:
-        restore(self.algorithm, state["algorithm"], self.device)
+        restore(self.algorithm, state["algorithm"], self.device, _NOT_STATE)
         self.encoder.load_state_dict(state["encoder"])
 
     def save_policy(self, path: Path, progress: float) -> None:
@@ -117,7 +132,7 @@ class Agent:
 
     def check_finite(self, tree: dict[str, Any]) -> None:
         for name, tensor in weights_in(tree):
-            if tensor.is_floating_point() and bool(tensor.isnan().any()):
+            if name not in self._built_with_nan and bool(tensor.isnan().any()):
                 raise TrainingError(f"The weights {self._name}.{name} became NaN. Try a lower learning rate.")
 
 

@@ -106,6 +106,8 @@ def warn_of_idle_settings(resolved: Resolved) -> None:
         warn(
             f"Evaluations happen at an epoch's end; for --test_every {config.test_every}, lower --steps_per_epoch too."
         )
+    if config.max_time and (config.overwrite or config.datestamp):
+        warn("With --overwrite or --dt the same command starts afresh, so use `resume` after --max_time stops it.")
     if given.get("stop_window") and config.stop_at_return is None and config.stop_at_success is None:
         warn("--stop_window does nothing without --stop_at_return or --stop_at_success.")
     if not config.normalize_obs and given.keys() & {"obs_clip", "obs_min_std"}:

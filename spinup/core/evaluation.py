@@ -27,7 +27,7 @@ class Evaluator:
     def evaluate(self, steps: int, metrics: Metrics) -> bool:
         """Play the test episodes. Returns whether this is the best evaluation so far."""
         seed = derive_seed(self._config.seed, "test", steps)
-        with side_stream(seed, self._agent.device):
+        with side_stream(seed, self._agent.device), self._agent.unchanged():
             episodes = [self._episode(derive_seed(seed, number)) for number in range(self._config.num_test_episodes)]
         # A task may report success only when there is one.
         reported = any(episode[-1] is not None for episode in episodes + self._recent)

@@ -155,7 +155,7 @@ class ReplayFeed:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for wrapper in self._sampler.wrappers:
-            restore(wrapper, state["wrappers"][wrapper.name], self._agent.device)
+            restore(wrapper, state["wrappers"][wrapper.name], self._agent.device, _WRAPPER_FIXTURES)
         self._rng.bit_generator.state = state["rng"]
         self._last_burst, self._rows_fitted = state["last_burst"], state["rows_fitted"]
         if self._sampler.rules:

@@ -61,6 +61,6 @@ class StopSignals(contextlib.AbstractContextManager["StopSignals"]):
             signal.signal(number, handler or signal.SIG_DFL)
 
     def _note(self, number: int, frame: Any) -> None:
-        if number == self.received == signal.SIGINT:
+        if number == signal.SIGINT and self.received:
             raise KeyboardInterrupt
         self.received = self.received or number

@@ -176,6 +176,8 @@ class Run:
                 if config.env_workers:
                     from spinup.envs.workers import WorkerGroup
 
+                    if self._source.id is None and lane(self._source).env is self.env:
+                        raise UsageError("The factory returns one and the same environment; drop env_workers.")
                     seed = derive_seed(config.seed, "workers")
                     workers = WorkerGroup(
                         self._source, self.spec, config.max_ep_len, config.num_envs, config.env_workers, seed

@@ -253,7 +253,10 @@ class Session:
         if self.status == "finished":
             self._display.say(f"Finished {where}")
         else:
-            self._display.say(f"Saved {where} ({self.status}). Run the same command again to go on.")
+            how = "Run the same command again to go on."
+            if self._config.overwrite or self._config.datestamp:
+                how = f"This command starts afresh; go on with: python -m spinup.run resume {self._folder.path}"
+            self._display.say(f"Saved {where} ({self.status}). {how}")
 
     def _add_test_to_last_row(self, keep_best: bool) -> None:
         self._evaluate(keep_best)

@@ -21,7 +21,7 @@ from spinup.runs.folder import RunFolder
 
 def main() -> None:
     task = json.loads(sys.stdin.readline())
-    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
+    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
     try:
         ending = _train(Job(**task["job"]), task["patience"])
     except SystemExit as stop:
@@ -36,8 +36,8 @@ def main() -> None:
     Path(task["ending"]).write_text(json.dumps(dataclasses.asdict(ending)))
 
 
-def _stop_when_orphaned() -> None:
-    """The parent holds our input open for as long as it lives."""
+def _stop_when_input_closes() -> None:
+    """The parent holds our input open until it dies, or wants us to stop."""
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
     threading.Event().wait(60)  # time to save; a stuck environment gets no more

@@ -12,6 +12,7 @@ from spinup.errors import UsageError, describe, warn
 from spinup.experiments.job import Ending, Job
 from spinup.experiments.local import JobProcess
 from spinup.runs.files import write_atomically
+from spinup.runs.folder import RunFolder
 
 _RETURNED = ("progress.txt", "config.json", "job.json", "policy.safetensors", "best_policy.safetensors")
 
@@ -50,14 +51,20 @@ def run_on_cluster(jobs: Sequence[Job], address: str, should_stop: Callable[[], 
             for future in [future for future in pending if future.done()]:
                 job = pending.pop(future)
                 try:
-                    ending = future.result()
+                    ending = Ending("unfinished") if future.cancelled() else future.result()  # the scheduler is gone
                 except Exception as error:
                     ending = Ending("failed", describe(error))
-                # On a shared disk the files are there already, with their checkpoint.
-                if not Path(job.folder, "checkpoint").exists():
-                    for name in ending.files.keys() & _RETURNED:
-                        write_atomically(Path(job.folder, name), ending.files[name])
+                _keep_files(RunFolder(job.folder), ending.files)
                 yield job, ending
+
+
+def _keep_files(folder: RunFolder, files: dict[str, bytes]) -> None:
+    """On a shared disk they are here already, with their checkpoint. Anything else here is an older attempt."""
+    returned = {folder.path / name: content for name, content in files.items() if name in _RETURNED}
+    if not all(path.is_file() and path.read_bytes() == content for path, content in returned.items()):
+        folder.clear()
+        for path, content in returned.items():
+            write_atomically(path, content)
 
 
 def _work(job: Job, sources: dict[str, bytes]) -> Ending:

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from spinup.errors import EXIT_UNFINISHED
 from spinup.experiments.job import Ending, Job
 from spinup.runs.files import writing
 
@@ -53,7 +54,8 @@ class JobProcess:
         return self._process.poll() is None
 
     def ask_to_stop(self) -> None:
-        self._process.terminate()
+        """It then saves, or is ended after a minute if it is stuck."""
+        self._input.close()
 
     def steps_done(self) -> int:
         """From the second cell of the log's last whole line."""
@@ -71,7 +73,7 @@ class JobProcess:
         with self._scratch:
             with contextlib.suppress(OSError, ValueError):
                 return Ending(**json.loads(self._ending.read_text()))
-            if status == -signal.SIGTERM:  # before it had begun to train
+            if status in (-signal.SIGTERM, EXIT_UNFINISHED):  # before it had begun to train, or stuck
                 return Ending("unfinished")
             return Ending("failed", f"Its process died with status {status}; see {self._output}.")
 

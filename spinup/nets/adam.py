@@ -22,7 +22,7 @@ class Adam:
         eps: float = 1e-8,
         max_grad_norm: float | None = None,
     ) -> None:
-        self._params = list(params)
+        self._params = [param for param in params if param.requires_grad]
         self._betas, self._eps, self._max_grad_norm = betas, eps, max_grad_norm
         device = self._params[0].device
         # Tensors, not floats: a compiled graph would be rebuilt for each new Python value.

@@ -10,6 +10,7 @@ import functools
 import logging
 import random
 import types
+import weakref
 from collections.abc import Collection, Iterator
 from pathlib import PurePath
 from typing import Any
@@ -26,8 +27,8 @@ from spinup.settings import Settings
 
 # Code and constants: `build` makes them again, so there is nothing to save.
 _CONSTANTS = (
-    type, types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType, functools.partial,
-    np.ufunc, np.dtype, torch.dtype, torch.device, slice, range, PurePath, logging.Logger,
+    type, types.MethodType, types.ModuleType, functools.partial,
+    np.ufunc, np.dtype, torch.dtype, torch.device, slice, range, PurePath, logging.Logger, weakref.ref,
     Settings, Spec, Symmetry, gym.Space,
 )  # fmt: skip
 _OPTIMISERS = (Adam, torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler)
@@ -49,8 +50,24 @@ class Snapshot:
     def __init__(self, owner: Any, skip: Collection[str] = (), for_acting: bool = False) -> None:
         self.unsaved: list[str] = []
         self._for_acting = for_acting
+        self._tensors: list[tuple[torch.Tensor, dict[str, Any]]] = []
         self._seen: dict[int, tuple[int, Any]] = {id(owner): (0, owner)}  # holds objects, so that no id is reused
         self.tree = self._members({k: v for k, v in attributes_of(owner).items() if k not in skip}, ("self",))
+
+        self.objects = [value for _, value in self._seen.values()]
+        buffers = [item for value in self.objects if isinstance(value, nn.Module) for item in value._buffers.values()]
+        weights = [tensor for tensor, node in self._tensors if node["@learned"] or isinstance(tensor, nn.Parameter)]
+        self._weights = {
+            id(tensor): _memory(tensor) for tensor in weights + buffers if tensor is not None and not _is_lazy(tensor)
+        }
+        self._weight_memory = set(self._weights.values())
+        for tensor, node in self._tensors:
+            if self.is_view_of_weight(tensor):
+                node["@view"] = True
+
+    def is_view_of_weight(self, tensor: torch.Tensor) -> bool:
+        """As `weight.detach()` and the tensors of a `state_dict()` are: writing to it would change the network."""
+        return id(tensor) not in self._weights and _memory(tensor) in self._weight_memory
 
     def _members(self, members: dict[Any, Any], path: tuple[str, ...]) -> dict[Any, Any]:
         return {key: self._node(value, (*path, str(key))) for key, value in members.items()}
@@ -58,6 +75,8 @@ class Snapshot:
     def _node(self, value: Any, path: tuple[str, ...]) -> Any:
         if type(value) in (type(None), bool, int, float, str):
             return value
+        if isinstance(value, types.FunctionType | types.BuiltinFunctionType):
+            return {"@kind": "as built", "@function": value.__name__}
         if isinstance(value, _CONSTANTS) or (self._for_acting and isinstance(value, _OPTIMISERS)):
             return {"@kind": "as built"}
         if id(value) in self._seen:
@@ -68,7 +87,8 @@ class Snapshot:
             del self._seen[id(value)]
             self.unsaved.append(f"{'.'.join(path)} ({type(value).__name__})")
             return {"@kind": "as built"}
-        return {"@id": number, **node}
+        node["@id"] = number
+        return node
 
     def _content(self, value: Any, path: tuple[str, ...]) -> dict[str, Any] | None:
         if isinstance(value, torch.Tensor):
@@ -87,6 +107,8 @@ class Snapshot:
         named = {"@class": type(value).__name__}
         if isinstance(value, enum.Enum):
             return {"@kind": "enum", "@value": value.name, **named}
+        if isinstance(value, collections.defaultdict):
+            named["@factory"] = getattr(value.default_factory, "__name__", "")
         if isinstance(value, dict):
             return (
                 {"@kind": "dict", "@value": self._members(value, path), **named} if all(map(_is_key, value)) else None
@@ -104,12 +126,37 @@ class Snapshot:
         return None
 
     def _tensor(self, tensor: torch.Tensor) -> dict[str, Any] | None:
-        if isinstance(tensor, nn.UninitializedParameter | nn.UninitializedBuffer) or tensor.is_sparse:
+        if _is_lazy(tensor):
+            return {"@kind": "as built"}
+        if tensor.is_sparse:
             return None
         node = {"@kind": "tensor", "@value": tensor.detach(), "@learned": tensor.is_leaf and tensor.requires_grad}
         if node["@learned"] and tensor.grad is not None and not self._for_acting:
             node["grad"] = tensor.grad  # it may be accumulating over several updates
+        self._tensors.append((tensor, node))
         return node
+
+
+def _is_lazy(tensor: torch.Tensor) -> bool:
+    return isinstance(tensor, nn.UninitializedParameter | nn.UninitializedBuffer)
+
+
+def _memory(tensor: torch.Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
+
+def same_trees(first: Any, second: Any) -> bool:
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, torch.Tensor):
+        return first.shape == second.shape and bool(((first == second) | (first != first)).all())
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, second, equal_nan=True)
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(same_trees(value, second[key]) for key, value in first.items())
+    if isinstance(first, list | tuple):
+        return len(first) == len(second) and all(map(same_trees, first, second))
+    return bool(first == second or first != first)
 
 
 def _is_key(value: Any) -> bool:
