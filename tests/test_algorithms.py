@@ -48,11 +48,12 @@ def test_learns_discrete_actions_that_start_below_zero(name):
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_reaches_the_best_action_in_lopsided_bounds(name):
-    settings = learning_settings(name) | ({"beta": 2.0} if name == "sop" else {})
+    settings = learning_settings(name) | ({"beta": 1.1} if name == "sop" else {})
     if name in ON_POLICY:  # a wide Gaussian that is clipped really does best with its mean outside the bounds
         settings |= {"log_std": -1.5, "steps": 12_800}
-    else:  # a small ReLU critic is too angular to place a smooth peak
-        settings |= {"steps": 1700, "start_steps": 1000, "gamma": 0.0, "action_l2": 0.05, "activation": "silu"}
+    else:  # an actor that outruns its critic saturates its tanh before the critic shows a peak
+        settings |= {"steps": 2100, "start_steps": 1400, "gamma": 0.0}
+        settings |= {"pi_lr": 2e-4} if "pi_lr" in settings else {}
     tiny(name, "Lopsided-v0", normalize_obs=True, output_dir="run", **settings).learn()
     action = spinup.load_policy("run")(np.array([1000.0, 1000.0]))
     assert action.dtype == np.float64

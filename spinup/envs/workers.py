@@ -53,8 +53,8 @@ class WorkerGroup(LaneGroup, contextlib.AbstractContextManager["WorkerGroup"]):
 
     def _start(self) -> None:
         ours, theirs = Pipe()
-        code = f"import sys; sys.path[:0] = {list(map(str, sys.path))!r}; "
-            f"from spinup.envs.workers import serve; serve({theirs.fileno()})"
+        search_path = list(map(str, sys.path))
+        code = f"import sys; sys.path[:0] = {search_path!r}; import {__name__} as w; w.serve({theirs.fileno()})"
         with theirs:  # its own session, so that Ctrl-C reaches only the run, which then stops it in order
             self._processes.append(
                 subprocess.Popen([sys.executable, "-c", code], pass_fds=[theirs.fileno()], start_new_session=True)

@@ -71,9 +71,7 @@ class _Restorer:
         kind = node["@kind"]
         if kind == "as built":
             if node.get("@function") not in (None, name := getattr(current, "__name__", None)):
-                warn(
-                    f"{path} was the function {node['@function']} when saved, and is {name} now. Keep a name there instead."
-                )
+                warn(f"{path} was the function {node['@function']}, and is {name} now. Keep a name there instead.")
             return current
         if kind == "same":
             return self._by_id.get(node["@id"], current)
