@@ -11,7 +11,7 @@ from PIL import Image
 
 import spinup
 from spinup.deploy.export import export_onnx
-from spinup.deploy.policy import load_agent
+from spinup.deploy.policy import load_agent, make_env_for
 
 
 @pytest.mark.parametrize(
@@ -91,6 +91,12 @@ def test_mujoco_without_a_screen_records_or_names_the_package(monkeypatch):
     output = start("test_policy", "run", "-l", 12, "--video", "a.gif").communicate()[0]
     assert "Traceback" not in output
     assert Path("a.gif").exists() != ("libosmesa6" in output)
+
+
+def test_the_camera_follows_a_runner():
+    tiny("vpg", "HalfCheetah-v4", steps=50, num_test_episodes=0, output_dir="run").learn()
+    env = make_env_for(spinup.load_policy("run"), render_mode="rgb_array").unwrapped
+    assert env.mujoco_renderer.camera_id == env.model.camera("track").id
 
 
 def test_tensorboard():

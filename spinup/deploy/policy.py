@@ -12,6 +12,7 @@ from spinup.core.algorithm import Algorithm
 from spinup.core.process import find_device
 from spinup.core.streams import side_stream
 from spinup.deploy.saved_run import saved_algorithm, saved_env
+from spinup.deploy.video import follow_the_robot
 from spinup.envs.source import Env, EnvLike, EnvSource, env_name
 from spinup.envs.spec import Spec, space_from_data
 from spinup.errors import UsageError
@@ -65,6 +66,8 @@ def make_env_for(policy: Policy, env: EnvLike | None = None, render_mode: str | 
     made = EnvSource(env, policy.config.env_kwargs if as_trained else None).make(
         **({"render_mode": render_mode} if render_mode else {})
     )
+    if render_mode and not policy.config.env_kwargs.keys() & {"camera_id", "camera_name", "default_camera_config"}:
+        follow_the_robot(made)
     wanted, found = (Spec(each.observation_space, each.action_space).summary() for each in (policy, made))
     if wanted != found:
         raise UsageError(f"{env_name(made)} has {found}, but the policy is for {wanted}.")

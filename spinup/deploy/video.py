@@ -35,6 +35,12 @@ def choose_headless_renderer() -> None:
             return
 
 
+def follow_the_robot(env: Any) -> None:
+    """Use a MuJoCo model's tracking camera. Gymnasium 1.4 defaults to a still one, which a runner soon leaves."""
+    with contextlib.suppress(AttributeError, KeyError):  # not MuJoCo, or no such camera
+        env.unwrapped.mujoco_renderer.camera_id = env.unwrapped.model.camera("track").id
+
+
 def why_rendering_failed(error: BaseException) -> UsageError:
     if "pygame" in str(error):
         return UsageError('This environment draws with pygame: pip install "gymnasium[classic-control]"')

@@ -83,8 +83,6 @@ def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
             return graph(*args, **kwargs)
         except torch._dynamo.exc.BackendCompilerFailed:
             return graph(*args, **kwargs)  # Ctrl-C also reaches the C++ compiler, so try once more
-        except torch._inductor.exc.InductorError:
-            return graph(*args, **kwargs)
 
 
 _active: ContextVar[_Compiler | None] = ContextVar("compiler", default=None)
@@ -126,7 +124,6 @@ def compiling(enabled: bool, report: Callable[[str], None] = print) -> Iterator[
         stack.callback(_active.reset, _active.set(_Compiler(report) if enabled else None))
         if enabled:
             import torch._dynamo
-            import torch._inductor.exc
 
             torch.compiler.reset()  # an earlier run's graphs would count against the recompile limit
             stack.enter_context(torch._dynamo.config.patch(trace_autograd_ops=True, recompile_limit=16))
