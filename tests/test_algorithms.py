@@ -115,7 +115,7 @@ def test_compiled_and_eager_updates_agree(name):
     results, complaints = [], []
     for enabled in False, True:
         # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
-        algorithm = tiny(name, hidden_sizes=(8,), activation="tanh" if name == "crossq" else "relu")
+        algorithm = tiny(name, hidden_sizes=(8,), **({"activation": "tanh"} if name == "crossq" else {}))
         untrained = copy.deepcopy(weights(algorithm))
         torch.manual_seed(0)
         with compiling(enabled, complaints.append):

@@ -78,11 +78,14 @@ def test_the_straight_mirror_matches_the_simulator(task, policy):
 
 
 def test_that_check_involves_contact():
+    moved = []
     with EnvSource("FetchPush-v4").make() as env:
-        obs = first = env.reset(seed=0)[0]
-        for _ in range(10):
-            obs = env.step(toward_the_object(obs))[0]
-    assert np.linalg.norm(obs["achieved_goal"] - first["achieved_goal"]) > 0.03
+        for trial in range(20):
+            obs = first = env.reset(seed=trial)[0]
+            for _ in range(10):
+                obs = env.step(toward_the_object(obs))[0]
+            moved.append(np.linalg.norm(obs["achieved_goal"] - first["achieved_goal"]))
+    assert np.median(moved) > 0.03
 
 
 def test_a_wrong_mirror_fails_that_check():
