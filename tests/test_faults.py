@@ -290,6 +290,35 @@ def test_a_format_1_folder_opens_and_continues(capsys, name):
     assert read_log("run")["AverageEpRet"][:2].tolist() == before["AverageEpRet"].tolist()
 
 
+def test_files_and_values_past_their_limits_are_refused_unread(capsys):
+    Path("run").mkdir()
+    for name, size in ("progress.txt", 257 * 2**20), ("config.json", 17 * 2**20):
+        with Path("run", name).open("wb") as file:
+            file.truncate(size)
+    assert "limit of 256 MB" in cli(capsys, "plot", "run/", "--out", "plot.png")[1]
+    assert "limit of 16 MB" in cli(capsys, "resume", "run")[1]
+    assert "over the limit of 10,000" in cli(capsys, "sac", "--env", "Pendulum-v1", "--hid", "[" * 20_000)[1]
+
+
+def test_lazy_recurrent_and_frozen_modules_resume():
+    class Unusual(ReplayRecorder):
+        def build(self, spec):
+            self.lazy, self.memory = torch.nn.LazyLinear(2), torch.nn.LSTM(2, 2)
+            self.memory.bias_hh_l0.requires_grad_(False)
+            self.optimizer = spinup.Adam(self.memory.parameters())
+
+        def act(self, obs, explore):
+            return self.memory(self.lazy(obs))[0]
+
+        def update(self, batch):
+            self.optimizer.step(self.act(batch.obs, False).square().mean())
+
+    tiny(Unusual, output_dir="whole").learn()
+    tiny(Unusual, output_dir="run").learn([stop_at(100)])
+    tiny(Unusual, output_dir="run").learn()
+    assert_same_runs("whole", "run")
+
+
 def test_what_real_environments_also_return():
     class Loose(toys.Match):
         def step(self, action):

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EXAMPLES, are_gone, cli, logged_rows, start, wait_until
+from helpers import EXAMPLES, are_gone, cli, logged_rows, start, tiny, wait_until
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import spinup
+from spinup.experiments.cluster import _keep_files
 from spinup.experiments.suite import cells_of, read_suite
+from spinup.runs.folder import RunFolder
 
 SUITE = """
 envs = ["toys:Slow-v0"]
@@ -208,6 +210,16 @@ def test_a_wrong_suite_is_refused_before_any_work(capsys, text, message):
     Path("suite.toml").write_text(text)
     status, output = cli(capsys, "sweep", "suite.toml")
     assert (status, message in output, Path("data").exists()) == (2, True, False), output
+
+
+def test_a_clusters_files_replace_an_older_attempt_but_not_themselves():
+    tiny("vpg", output_dir="run").learn()
+    folder = RunFolder("run")
+    _keep_files(folder, {"progress.txt": folder.progress.read_bytes()})
+    assert list(folder.checkpoints.iterdir())
+    _keep_files(folder, {"progress.txt": b"theirs", "../outside": b""})
+    assert (folder.progress.read_text(), list(folder.checkpoints.iterdir())) == ("theirs", [])
+    assert not Path("outside").exists()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -41,7 +41,8 @@ def makeable_classes(owner: Any, built: Snapshot) -> dict[str, type]:
     home = type(owner).__module__
     nearby = [*vars(sys.modules.get(home, object)).values(), *vars(type(owner)).values()]
     own = [cls for cls in nearby if isinstance(cls, type) and (cls.__module__ == home or dataclasses.is_dataclass(cls))]
-    known = [*_ALWAYS_KNOWN, *own, *map(type, built.objects)]
+    grown = [getattr(type(value), "cls_to_become", None) for value in built.objects]  # what lazy modules turn into
+    known = [*_ALWAYS_KNOWN, *own, *grown, *map(type, built.objects)]
     return {cls.__name__: cls for cls in known if isinstance(cls, type)}
 
 
