@@ -25,6 +25,7 @@ from spinup.experiments.results import RESULT_SUFFIX, Result
 from spinup.experiments.spelling import our_settings
 from spinup.experiments.suite import Cell, Figures
 from spinup.naming import slug
+from spinup.runs.files import write_atomically
 
 _MEASURING = ("num_test_episodes", "test_every")  # they leave learning alone, but change the curve
 
@@ -125,9 +126,8 @@ def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: 
     envs, pictures = list(dict.fromkeys(curve.env for curve in curves)), []
     looks: dict[str, Any] = {"width": figures.smooth, "each_run": figures.each_run}
     if 0 < len(envs) <= plots.MOST_PANELS:
-        overview = plots.draw(curves, "steps", **looks)
-        plots.save(overview, out / "overview.png")
-        pictures.append(plots.render(overview, ".png"))
+        pictures.append(plots.render(plots.draw(curves, "steps", **looks), ".png"))
+        write_atomically(out / "overview.png", pictures[0])
     for env in envs if len(envs) > 1 else ():
         plots.save(plots.draw([c for c in curves if c.env == env], "steps", **looks), out / f"{slug(env)}.png")
     report = make_report(curves, "steps", figures.last, figures.thresholds, figures.window, failures)

@@ -19,7 +19,7 @@ R = TypeVar("R")
 _OPTIONS = {
     "fallback_random": True,  # the same noise as eager mode, from the same generator
     "compile_threads": 1,  # no pool of compiler processes that could outlive the run
-    "cpp_wrapper": True,  # no Python between the kernels, which halves the time of small networks
+    "cpp_wrapper": True,  # no Python between the kernels, which matters most for small networks
     "pattern_matcher": False,  # it would put each bias back into its product, at the cost of a copy
     "size_asserts": False,  # the guards have checked the shapes already
 }
