@@ -10,7 +10,7 @@ from spinup.buffers import Batch, gae
 from spinup.core.algorithm import OnPolicy
 from spinup.envs.spec import Spec
 from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled
+from spinup.nets.compile import compiled, for_each
 from spinup.nets.critics import ValueFunction
 from spinup.nets.mlp import MLP
 from spinup.nets.policies import CategoricalPolicy, GaussianPolicy
@@ -93,8 +93,7 @@ class PolicyGradient(OnPolicy):
             self.value.rescale(targets.returns)
 
     def value_pass(self, obs: Tensor, targets: Targets) -> None:
-        for minibatch in self.minibatches(obs, targets.returns):
-            self.value_step(*minibatch)
+        for_each(self.value_step, self.minibatches(obs, targets.returns))
 
     @compiled
     def value_step(self, obs: Tensor, returns: Tensor) -> None:

@@ -16,7 +16,7 @@ from spinup.algos.policy_gradient import PolicyGradient
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
 from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled
+from spinup.nets.compile import compiled, for_each
 from spinup.settings import Count, LearningRate, NonNegative, Positive, Repeats, setting
 
 
@@ -65,8 +65,7 @@ class PPO(PolicyGradient):
             if index and config.recompute_advantages:
                 targets = self.targets(batch)
             if index < config.train_pi_iters and (config.target_kl is None or kl <= 1.5 * config.target_kl):
-                for minibatch in self.minibatches(obs, action, old_log_prob, targets.advantages):
-                    self.policy_step(*minibatch)
+                for_each(self.policy_step, self.minibatches(obs, action, old_log_prob, targets.advantages))
                 with torch.no_grad():
                     new = self.policy(obs)
                     kl, passes = kl_divergence(old, new).mean().item(), passes + 1

@@ -8,6 +8,7 @@ It is shortened until the true KL is within the bound and L has not fallen.
 Departures: advantages come from GAE and are standardised; the value function is fitted with Adam.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ from torch.distributions import Distribution, kl_divergence
 
 from spinup.algos.policy_gradient import PolicyGradient
 from spinup.buffers import Batch
+from spinup.nets.compile import compiled
 from spinup.settings import Count, NonNegative, Positive, Repeats, setting
 
 
@@ -61,11 +63,7 @@ class TRPO(PolicyGradient):
             return (ratio * targets.advantages).mean(), kl_divergence(old, new).mean()
 
         objective, kl = objective_and_kl()
-        kl_gradient = self.flat_gradient(kl, create_graph=True)
-
-        def fisher_times(vector: Tensor) -> Tensor:  # F is the Hessian of the KL at pi_old
-            return self.flat_gradient(kl_gradient @ vector) + self.config.damping_coeff * vector
-
+        fisher_times = functools.partial(self.fisher_times, obs, old)
         direction = conjugate_gradients(fisher_times, self.flat_gradient(objective), self.config.cg_iters)
         full_step = direction * (2 * self.config.delta / (direction @ fisher_times(direction) + 1e-12)).sqrt()
 
@@ -81,6 +79,12 @@ class TRPO(PolicyGradient):
                 new_objective, kl = objective_and_kl()
         report = {"LossPi": -objective, "DeltaLossPi": objective - new_objective, "KL": kl, "BacktrackIters": tries}
         return report | {"Entropy": old.entropy().mean()} | self.fit_value(obs, targets)
+
+    @compiled
+    def fisher_times(self, obs: Tensor, old: Distribution, vector: Tensor) -> Tensor:
+        """F is the Hessian of the KL at pi_old."""
+        kl_gradient = self.flat_gradient(kl_divergence(old, self.policy(obs)).mean(), create_graph=True)
+        return self.flat_gradient(kl_gradient @ vector) + self.config.damping_coeff * vector
 
     def flat_gradient(self, scalar: Tensor, create_graph: bool = False) -> Tensor:
         grads = torch.autograd.grad(scalar, [*self.policy.parameters()], retain_graph=True, create_graph=create_graph)

@@ -13,6 +13,8 @@ from spinup.core.config import RunConfig
 from spinup.core.resolve import algorithm_id, as_data
 from spinup.envs.spec import Spec, space_to_data
 from spinup.errors import TrainingError, warn
+from spinup.finite import all_finite
+from spinup.nets.acting import is_acting
 from spinup.nets.encoder import Encoder
 from spinup.runs.archive import write_archive
 from spinup.runs.folder import FORMAT_VERSION
@@ -38,16 +40,21 @@ class Agent:
         self._makeable = makeable_classes(algorithm, built)
         self._built_with_nan = {name for name, tensor in weights_in(built.tree) if tensor.isnan().any()}
 
-    def act(self, raw_obs: np.ndarray, explore: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def act(
+        self, raw_obs: np.ndarray, explore: bool, in_numpy: bool = True
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Flat observations [N, width] -> actions in the algorithm's units, and extras."""
         obs = torch.from_numpy(self.encoder(raw_obs))
-        had_grad = torch.is_grad_enabled()
+        had_grad, token = torch.is_grad_enabled(), is_acting.set(in_numpy)
         torch._C._set_grad_enabled(False)  # no_grad() costs as much as a small layer
         try:
             result = self.algorithm.act(obs if self._on_cpu else obs.to(self.device), explore)
         finally:
             torch._C._set_grad_enabled(had_grad)
-        action, tensors = result if isinstance(result, tuple) else (result, {})
+            is_acting.reset(token)
+        if not isinstance(result, tuple):
+            return self._checked(_to_numpy(result), len(raw_obs)), {}
+        action, tensors = result
         extras = {key: _to_numpy(value) for key, value in tensors.items()}
         for key, value in extras.items():
             if value.shape[:1] != (len(obs),):
@@ -68,7 +75,7 @@ class Agent:
                     f"{self._name}.act() returned {action}; indices go from 0 to {self.spec.n_actions - 1}."
                 )
             return action.astype(np.int64, copy=False)
-        if not np.isfinite(action).all():
+        if not all_finite(action):
             raise TrainingError(
                 f"{self._name}.act() returned NaN or infinity. Try a lower learning rate or --normalize_obs."
             )
@@ -138,4 +145,6 @@ class Agent:
 
 def _to_numpy(value: Any) -> np.ndarray:
     """A copy, since the algorithm may reuse its tensor."""
-    return value.numpy(force=True).copy() if isinstance(value, torch.Tensor) else np.array(value)
+    if not isinstance(value, torch.Tensor):
+        return np.array(value)
+    return value.numpy(force=value.requires_grad or not value.is_cpu).copy()

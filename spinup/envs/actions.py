@@ -25,6 +25,7 @@ class BoxActions:
         self.kind: ActionKind = "bounded" if bounded.all() else "unbounded"
         self.width = len(low)
         self._is_scaled = bool(self.centre.any() or (self.half_range != 1).any())
+        self._is_as_given = not self._is_scaled and len(space.shape) == 1 and space.dtype == np.float32
         self._unit_low = np.where(bounded, -1, self.low).astype(np.float32)
         self._unit_high = np.where(bounded, 1, self.high).astype(np.float32)
 
@@ -33,6 +34,8 @@ class BoxActions:
 
     def to_env(self, action: np.ndarray) -> Any:
         """[..., width] -> [..., *shape], inside the space."""
+        if self._is_as_given and action.dtype == self.space.dtype:
+            return self.clip(action)
         if self._is_scaled:
             action = self.centre + self.half_range * action
         inside = np.minimum(np.maximum(action, self.low), self.high)

@@ -9,6 +9,7 @@ import numpy as np
 from spinup.envs.source import OLD_API, Env
 from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, describe
+from spinup.finite import all_finite
 
 
 class Outcome(NamedTuple):
@@ -68,7 +69,7 @@ class Lane:
             raise TrainingError(
                 f"The environment's {method}() returned an observation that does not fit observation_space: {error}."
             ) from None
-        if not np.isfinite(flat).all():
+        if not all_finite(flat):
             raise TrainingError(
                 f"The environment's {method}() returned an observation with NaN or infinity, "
                 f"at flat index {np.flatnonzero(~np.isfinite(flat))[0]}. Observations must be finite."

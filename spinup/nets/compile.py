@@ -5,11 +5,12 @@ import functools
 import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import torch
+from torch import Tensor
 
 from spinup.errors import describe
 
@@ -20,9 +21,22 @@ _OPTIONS = {
     "fallback_random": True,  # the same noise as eager mode, from the same generator
     "compile_threads": 1,  # no pool of compiler processes that could outlive the run
     "cpp_wrapper": True,  # no Python between the kernels, which matters most for small networks
+    "cpp.use_decompose_tanh": True,  # from one exp, which is several times quicker
     "pattern_matcher": False,  # it would put each bias back into its product, at the cost of a copy
     "size_asserts": False,  # the guards have checked the shapes already
 }
+
+
+def _options() -> dict[str, Any]:
+    from spinup.nets.sparse import SkipZeros, load_operator  # it imports the compiler, which takes seconds
+
+    return _OPTIONS | ({"post_grad_custom_post_pass": SkipZeros()} if load_operator() else {})
+
+
+class _GraphCall(NamedTuple):
+    run: Callable[..., Sequence[Any]]
+    inputs: tuple[Any, ...]  # the function's tensor arguments and all that it reads from `self`
+    has_outputs: bool
 
 
 class _Compiler:
@@ -31,11 +45,24 @@ class _Compiler:
     def __init__(self, report: Callable[[str], None]) -> None:
         self._report = report
         self._functions: dict[Callable[..., Any], Callable[..., Any]] = {}
+        self.latest: _GraphCall | None = None
+
+    def _backend(self, module: torch.fx.GraphModule, examples: list[Any]) -> Callable[..., Sequence[Any]]:
+        from torch._inductor import compile as inductor
+
+        graph: Any = inductor(module, examples, _options())
+
+        def run(*inputs: Any) -> Sequence[Any]:
+            outputs: Sequence[Any] = graph(*inputs)
+            self.latest = _GraphCall(graph, inputs, bool(outputs))
+            return outputs
+
+        return run
 
     def call(self, function: Callable[..., R], args: Any, kwargs: Any) -> R:
         if function in self._functions:
             return self._functions[function](*args, **kwargs)
-        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, options=dict(_OPTIONS))
+        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=self._backend)
         try:
             result = _first_call(graph, args, kwargs)
         except torch._dynamo.exc.TorchDynamoException as error:
@@ -97,8 +124,47 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
             return function(*args, **kwargs)
         return compiler.call(function, args, kwargs)
 
-    dispatch.is_compiled = True  # type: ignore[attr-defined]
+    dispatch.is_compiled = dispatch  # type: ignore[attr-defined]  # `wraps` would copy a plain flag to a wrapper
     return dispatch
+
+
+def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]]) -> None:
+    """`step(*minibatch)` for each in turn.
+
+    Before every call of a graph, PyTorch checks all that the graph assumes, which takes longer than a small network's
+    step. Once a `@compiled` step has twice passed those checks and only changed tensors in place, nothing here can
+    make it fail them, so the rest of the minibatches go straight to the graph.
+    """
+    remaining, compiler, previous = iter(minibatches), _active.get(), None
+    if compiler is None or getattr(step, "is_compiled", None) is not getattr(step, "__func__", step):
+        for minibatch in remaining:
+            step(*minibatch)
+        return
+    for minibatch in remaining:
+        compiler.latest = None
+        step(*minibatch)
+        call: _GraphCall | None = compiler.latest
+        if call and previous and call.run is previous.run and not call.has_outputs:
+            _repeat(call, minibatch, step, remaining)
+        previous = call
+
+
+def _repeat(
+    call: _GraphCall, example: Sequence[Tensor], step: Callable[..., None], minibatches: Iterator[Sequence[Tensor]]
+) -> None:
+    inputs, layout = list(call.inputs), _layout(example)
+    places = [(at, index) for at, value in enumerate(inputs) for index, tensor in enumerate(example) if value is tensor]
+    for minibatch in minibatches:
+        if _layout(minibatch) != layout:
+            step(*minibatch)
+            return
+        for at, index in places:
+            inputs[at] = minibatch[index]
+        call.run(*inputs)
+
+
+def _layout(tensors: Sequence[Tensor]) -> list[Any]:
+    return [(tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors]
 
 
 def has_compiled_methods(cls: type) -> bool:

@@ -16,13 +16,14 @@ class Encoder:
         self.load_state_dict({"count": 0, "mean": np.zeros(spec.obs_dim), "variance": np.ones(spec.obs_dim)})
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
-        """A new float32 array, [..., obs_dim]."""
+        """[..., rows, width] -> a new float32 array, [..., rows, obs_dim]."""
         features = self._features(raw)
         if not self.normalize:
             return features.copy()
-        scaled = features - self.shift
-        scaled *= self.scale
-        return np.maximum(np.minimum(scaled, self.clip, out=scaled), -self.clip, out=scaled)
+        shift, scale, low, high = self._operands
+        scaled = features - shift
+        scaled *= scale
+        return np.maximum(np.minimum(scaled, high, out=scaled), low, out=scaled)
 
     def _features(self, raw: np.ndarray) -> np.ndarray:
         if self.goal_parts is None:
@@ -47,3 +48,6 @@ class Encoder:
         self._count, self._mean, self._variance = state["count"], state["mean"], state["variance"]
         self.shift = self._mean.astype(np.float32)
         self.scale = (1 / np.maximum(np.sqrt(self._variance), self._min_std)).astype(np.float32)
+        # As [1, obs_dim]: NumPy is twice as quick on one observation when it has nothing to broadcast.
+        bound = np.full_like(self.shift, self.clip)
+        self._operands = tuple(vector[None] for vector in (self.shift, self.scale, -bound, bound))

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 from torch.nn import functional as F
 
+from spinup.nets.acting import numpy_parameter
 from spinup.nets.mlp import MLP, MakeNet
 
 
@@ -23,9 +25,19 @@ class GaussianPolicy(nn.Module):
         return Independent(Normal(self.net(obs), self.log_std.exp(), validate_args=False), 1, validate_args=False)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        # Making a Distribution would cost more than the network does.
-        mean = self.net(obs)
+        if explore and (action := self._sample_in_numpy(obs)) is not None:
+            return torch.from_numpy(action)
+        mean = self.net(obs)  # making a Distribution would cost more than the network does
         return torch.addcmul(mean, torch.randn_like(mean), self.log_std.exp()) if explore else mean
+
+    def _sample_in_numpy(self, obs: Tensor) -> np.ndarray | None:
+        """Acting is most of an on-policy step, so here the noise skips PyTorch too."""
+        net = self._modules["net"]
+        if type(net) is not MLP or net._forward_hooks or net._forward_pre_hooks or (mean := net.in_numpy(obs)) is None:
+            return None
+        log_std = numpy_parameter(self, "log_std")
+        noise = np.random.standard_normal(mean.shape).astype(np.float32)
+        return None if log_std is None else mean + noise * np.exp(log_std)
 
 
 class CategoricalPolicy(nn.Module):

@@ -1,0 +1,69 @@
+"""Small networks in NumPy while the loop asks for an action.
+
+For one observation PyTorch spends several times longer on dispatch than on arithmetic, and more than a simulator
+takes for its step. The arrays here are views of the weights, so they follow every update.
+"""
+
+import weakref
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+is_acting: ContextVar[bool] = ContextVar("is_acting", default=False)  # set by the loop, so no tracer meets NumPy
+
+_LARGEST_PRODUCT = 2**17  # multiplications; past this NumPy gains nothing, and may start threads
+_ZERO = np.zeros((), np.float32)
+_IN_PLACE: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
+    torch.relu: lambda x: np.maximum(x, _ZERO, out=x),
+    torch.tanh: lambda x: np.tanh(x, x),
+}
+
+
+class _Views:
+    """Weights as arrays with two axes; no arrays if a weight is computed, or is not float32 on the CPU."""
+
+    def __init__(self, weights: list[Tensor | None], addresses: list[int]) -> None:
+        self.addresses = addresses
+        self.arrays: list[np.ndarray] = []
+        self.most_rows = 0
+        plain = [w for w in weights if w is not None and w.is_cpu and w.dtype == torch.float32]
+        if len(plain) == len(weights):
+            self.arrays = [w.detach().numpy().T if w.dim() == 2 else w.detach().numpy()[None] for w in plain]
+            self.most_rows = _LARGEST_PRODUCT // max(array.size for array in self.arrays)
+
+
+_views: "weakref.WeakKeyDictionary[nn.Module, _Views]" = weakref.WeakKeyDictionary()
+
+
+def _views_of(owner: nn.Module, weights: list[Tensor | None]) -> _Views:
+    addresses = [0 if weight is None else weight.data_ptr() for weight in weights]
+    views = _views.get(owner)
+    if views is None or views.addresses != addresses:  # `param.data = ...` and `.to()` move a weight
+        views = _views[owner] = _Views(weights, addresses)
+    return views
+
+
+def numpy_parameter(module: nn.Module, name: str) -> np.ndarray | None:
+    """A vector parameter as [1, width]."""
+    arrays = _views_of(module, [module._parameters.get(name)]).arrays
+    return arrays[0] if arrays else None
+
+
+def numpy_layers(x: Tensor, layers: Sequence[nn.Module], activation: Any) -> np.ndarray | None:
+    """Linear layers with an activation between them, on `x` [rows, width]. None where PyTorch has to do it."""
+    if not is_acting.get() or torch.is_grad_enabled() or torch._C._are_functorch_transforms_active():
+        return None
+    views = _views_of(layers[0], [layer._parameters.get(name) for layer in layers for name in ("weight", "bias")])
+    if not views.arrays or activation not in _IN_PLACE or x.dtype is not torch.float32 or x.requires_grad:
+        return None
+    hidden, activate, arrays = x.numpy(), _IN_PLACE[activation], views.arrays
+    if hidden.ndim != 2 or len(hidden) > views.most_rows:
+        return None
+    for index in range(0, len(arrays), 2):
+        hidden = (activate(hidden) if index else hidden).dot(arrays[index])
+        hidden += arrays[index + 1]
+    return hidden
