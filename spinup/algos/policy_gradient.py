@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -65,9 +66,17 @@ class PolicyGradient(OnPolicy):
     def act(self, obs: Tensor, explore: bool) -> Tensor:
         return self.policy.act(obs, explore)
 
+    def _explore_in_numpy(self, obs: np.ndarray) -> np.ndarray | None:
+        """In training this stands in for the `act` above, at a third of the cost. Overriding `act` turns it off."""
+        return self.policy.explore_in_numpy(obs) if type(self.policy) is GaussianPolicy else None
+
+    @compiled
+    def _values(self, obs: Tensor) -> Tensor:
+        return self.value(obs)
+
     @torch.no_grad()
     def targets(self, batch: Batch) -> Targets:
-        values, next_values = self.value(batch.obs), self.value(batch.next_obs)
+        values, next_values = self._values(batch.obs), self._values(batch.next_obs)
         advantages = gae(batch, values, next_values, self.config.lam)
         value_lam = self.config.value_lam
         returns = values + (advantages if value_lam is None else gae(batch, values, next_values, value_lam))

@@ -66,9 +66,11 @@ class PPO(PolicyGradient):
                 targets = self.targets(batch)
             if index < config.train_pi_iters and (config.target_kl is None or kl <= 1.5 * config.target_kl):
                 for_each(self.policy_step, self.minibatches(obs, action, old_log_prob, targets.advantages))
-                with torch.no_grad():
-                    new = self.policy(obs)
-                    kl, passes = kl_divergence(old, new).mean().item(), passes + 1
+                passes += 1
+                if config.target_kl is not None or passes == config.train_pi_iters:
+                    with torch.no_grad():
+                        new = self.policy(obs)
+                        kl = kl_divergence(old, new).mean().item()
             if index < config.train_v_iters:
                 self.value_pass(obs, targets)
 

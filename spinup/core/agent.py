@@ -34,18 +34,26 @@ class Agent:
         self._name = type(algorithm).__name__
         self._on_cpu = device.type == "cpu"
         self._warned: set[str] = set()
+        act_owner = next(cls for cls in type(algorithm).__mro__ if "act" in vars(cls))
+        self._shortcut = vars(act_owner).get("_explore_in_numpy") if self._on_cpu else None
         with contextlib.nullcontext() if self._on_cpu else device:  # new tensors go to the device by themselves
             algorithm.build(spec)
         built = Snapshot(algorithm, _NOT_STATE)
         self._makeable = makeable_classes(algorithm, built)
         self._built_with_nan = {name for name, tensor in weights_in(built.tree) if tensor.isnan().any()}
 
-    def act(
-        self, raw_obs: np.ndarray, explore: bool, in_numpy: bool = True
-    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def explore(self, raw_obs: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """`act` for a training step, by the algorithm's NumPy shortcut if it has one."""
+        if self._shortcut and "act" not in vars(self.algorithm):
+            action = self._shortcut(self.algorithm, self.encoder(raw_obs))
+            if action is not None:
+                return self._checked(action, len(raw_obs)), {}
+        return self.act(raw_obs, explore=True)
+
+    def act(self, raw_obs: np.ndarray, explore: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Flat observations [N, width] -> actions in the algorithm's units, and extras."""
         obs = torch.from_numpy(self.encoder(raw_obs))
-        had_grad, token = torch.is_grad_enabled(), is_acting.set(in_numpy)
+        had_grad, token = torch.is_grad_enabled(), is_acting.set(True)
         torch._C._set_grad_enabled(False)  # no_grad() costs as much as a small layer
         try:
             result = self.algorithm.act(obs if self._on_cpu else obs.to(self.device), explore)

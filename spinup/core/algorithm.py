@@ -69,7 +69,7 @@ class Algorithm(ABC):
         run = self._spinup
         with Session(run, callbacks).opened() as session:
             while session.keep_going():
-                action, extras = run.agent.act(session.collector.observe(), explore=True)
+                action, extras = run.agent.explore(session.collector.observe())
                 step = session.step(action, extras)
                 if session.collector.has_ended_episodes:
                     self.end_episode(run.agent.mask(step.episode_end))

@@ -47,7 +47,7 @@ class Collector:
         return self._obs
 
     def step(self, action: np.ndarray, extras: dict[str, np.ndarray]) -> Step:
-        index = np.array([len(actions) for actions in self._actions], np.int32)
+        index = np.array([*map(len, self._actions)], np.int32)
         outcomes = self._group.step(action)
         next_obs, rewards, terminated, ended, infos = zip(*outcomes, strict=True)
         for lane, outcome in enumerate(outcomes):

@@ -40,8 +40,7 @@ class Policy:
             ) from None
         if not np.isfinite(flat).all():
             raise UsageError("The observation has NaN or infinity, so no action is safe to take.")
-        explore = not (self._deterministic if deterministic is None else deterministic)
-        action, _ = self._agent.act(flat, explore, in_numpy=not explore)  # torch.manual_seed alone fixes the noise
+        action, _ = self._agent.act(flat, explore=not (self._deterministic if deterministic is None else deterministic))
         return spec.actions.to_env(action if batch else action[0])
 
 

@@ -47,23 +47,27 @@ def _views_of(owner: nn.Module, weights: list[Tensor | None]) -> _Views:
     return views
 
 
+def may_use_numpy(x: Tensor) -> bool:
+    """Whether the loop is acting, and `x` is plain numbers that nothing is tracking."""
+    if torch.compiler.is_compiling() or not is_acting.get():
+        return False
+    is_tracked = torch.is_grad_enabled() or x.requires_grad or torch._C._are_functorch_transforms_active()
+    return not is_tracked and x.is_cpu and x.dtype is torch.float32
+
+
 def numpy_parameter(module: nn.Module, name: str) -> np.ndarray | None:
     """A vector parameter as [1, width]."""
     arrays = _views_of(module, [module._parameters.get(name)]).arrays
     return arrays[0] if arrays else None
 
 
-def numpy_layers(x: Tensor, layers: Sequence[nn.Module], activation: Any) -> np.ndarray | None:
+def numpy_layers(x: np.ndarray, layers: Sequence[nn.Module], activation: Any) -> np.ndarray | None:
     """Linear layers with an activation between them, on `x` [rows, width]. None where PyTorch has to do it."""
-    if not is_acting.get() or torch.is_grad_enabled() or torch._C._are_functorch_transforms_active():
-        return None
     views = _views_of(layers[0], [layer._parameters.get(name) for layer in layers for name in ("weight", "bias")])
-    if not views.arrays or activation not in _IN_PLACE or x.dtype is not torch.float32 or x.requires_grad:
-        return None
-    hidden, activate, arrays = x.numpy(), _IN_PLACE[activation], views.arrays
-    if hidden.ndim != 2 or len(hidden) > views.most_rows:
+    activate, arrays = _IN_PLACE.get(activation), views.arrays
+    if activate is None or x.ndim != 2 or not 0 < len(x) <= views.most_rows:
         return None
     for index in range(0, len(arrays), 2):
-        hidden = (activate(hidden) if index else hidden).dot(arrays[index])
-        hidden += arrays[index + 1]
-    return hidden
+        x = (activate(x) if index else x).dot(arrays[index])
+        x += arrays[index + 1]
+    return x

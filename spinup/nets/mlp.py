@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from spinup.nets.acting import numpy_layers
+from spinup.nets.acting import may_use_numpy, numpy_layers
 
 MakeNet = Callable[[Sequence[int], str], nn.Module]  # from layer sizes and an activation
 
@@ -44,18 +44,16 @@ class MLP(nn.Module):
         self._linears = tuple(self.layers)  # indexing a ModuleList costs as much as a small product
 
     def forward(self, x: Tensor) -> Tensor:
-        if (output := self.in_numpy(x)) is not None:
+        if may_use_numpy(x) and (output := self.in_numpy(x.numpy())) is not None:
             return torch.from_numpy(output)
         for index, layer in enumerate(self._linears[:-1]):
             x = _linear(x, layer)
             x = self.activation(x if self.norms is None else self.norms[index](x))
         return _linear(x, self._linears[-1])
 
-    def in_numpy(self, x: Tensor) -> np.ndarray | None:
-        """The output as an array, when the loop is acting and that is the quicker way."""
-        if torch.compiler.is_compiling() or self.norms is not None:
-            return None
-        return numpy_layers(x, self._linears, self.activation)
+    def in_numpy(self, x: np.ndarray) -> np.ndarray | None:
+        """`forward` on an array, or None where that is not possible or not quicker."""
+        return numpy_layers(x, self._linears, self.activation) if self.norms is None else None
 
     def initialise(self, scheme: Literal["orthogonal", "xavier"], output_gain: float = 1.0) -> "MLP":
         """Replace PyTorch's default initialisation, with zero biases."""

@@ -25,19 +25,19 @@ class GaussianPolicy(nn.Module):
         return Independent(Normal(self.net(obs), self.log_std.exp(), validate_args=False), 1, validate_args=False)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        if explore and (action := self._sample_in_numpy(obs)) is not None:
-            return torch.from_numpy(action)
-        mean = self.net(obs)  # making a Distribution would cost more than the network does
+        # Making a Distribution would cost more than the network does.
+        mean = self.net(obs)
         return torch.addcmul(mean, torch.randn_like(mean), self.log_std.exp()) if explore else mean
 
-    def _sample_in_numpy(self, obs: Tensor) -> np.ndarray | None:
-        """Acting is most of an on-policy step, so here the noise skips PyTorch too."""
+    def explore_in_numpy(self, obs: np.ndarray) -> np.ndarray | None:
+        """`act(obs, explore=True)` on an array, or None if this is no longer the plain policy."""
         net = self._modules["net"]
-        if type(net) is not MLP or net._forward_hooks or net._forward_pre_hooks or (mean := net.in_numpy(obs)) is None:
+        if type(net) is not MLP or net._forward_hooks or net._forward_pre_hooks:
             return None
-        log_std = numpy_parameter(self, "log_std")
-        noise = np.random.standard_normal(mean.shape).astype(np.float32)
-        return None if log_std is None else mean + noise * np.exp(log_std)
+        mean, log_std = net.in_numpy(obs), numpy_parameter(self, "log_std")
+        if mean is None or log_std is None:
+            return None
+        return mean + np.exp(log_std) * np.random.standard_normal(mean.shape).astype(np.float32)
 
 
 class CategoricalPolicy(nn.Module):
