@@ -1,25 +1,22 @@
 """Steps per second of the whole training loop: spinup, Stable-Baselines3 (sb3-contrib for TRPO) and SBX.
 
 pip install -c constraints.txt -e ".[bench]"
-python benchmarks/speed.py [--cases sac ppo] [--rounds 5] [--cores 1 2]
+python benchmarks/speed.py [--cases sac ppo] [--rounds 5] [--cores 1 2] [--csv FILE]
 
 Each contender is a process pinned to the same cores, with the same networks, batch and updates for each step.
 They take turns at short stretches of training, so that a noisy machine slows all alike. The first stretch
 holds the warm-up and the compiling, and is not counted. Nothing is evaluated or saved. Linux only.
+"eager" is spinup without a compiler. "products" is an update's large products alone, as dense library calls.
 """
 
 import argparse
-import multiprocessing
-import os
-import resource
+import csv
 import statistics
 import tempfile
-import time
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any
+
+from turns import Contender, Pause, Turn
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ CASES = {
 }
 
 
-def train_ours(case: Case, compile_mode: str, cores: int, pause: Callable[[], None]) -> None:
+def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
     import spinup
 
     settings: dict[str, Any] = {
@@ -51,14 +48,13 @@ def train_ours(case: Case, compile_mode: str, cores: int, pause: Callable[[], No
         case.algorithm, {"start_steps": 100, "update_after": 100, "replay": "her" if "Fetch" in case.env else "uniform"}
     )
     settings |= {"preset": "none", "steps_per_epoch": case.stretch, "num_test_episodes": 0, "save_every": 1e9}
+    settings["compile"] = "on" if name == "spinup" else "off"
     with tempfile.TemporaryDirectory() as folder:
         cls = getattr(spinup, case.algorithm)
-        cls(case.env, compile=compile_mode, threads=cores, output_dir=folder, quiet=True, **settings).learn(
-            [lambda *_: pause()]
-        )
+        cls(case.env, threads=cores, output_dir=folder, quiet=True, **settings).learn([lambda *_: pause()])
 
 
-def train_peer(case: Case, library: str, cores: int, pause: Callable[[], None]) -> None:
+def train_peer(case: Case, library: str, cores: int, pause: Pause) -> None:
     import importlib
 
     import torch
@@ -89,7 +85,7 @@ def train_peer(case: Case, library: str, cores: int, pause: Callable[[], None]) 
         pause()
 
 
-def multiply(case: Case, cores: int, pause: Callable[[], None]) -> None:
+def multiply(case: Case, name: str, cores: int, pause: Pause) -> None:
     import torch
 
     torch.set_num_threads(cores)
@@ -100,44 +96,29 @@ def multiply(case: Case, cores: int, pause: Callable[[], None]) -> None:
         pause()
 
 
-def contend(name: str, case: Case, cores: list[int], pipe: Connection) -> None:
-    os.sched_setaffinity(0, cores)
-    os.environ.update(OMP_NUM_THREADS=str(len(cores)), OPENBLAS_NUM_THREADS="1", JAX_PLATFORMS="cpu")
-    warnings.simplefilter("ignore")
-    began = time.perf_counter()
-
-    def pause() -> None:
-        nonlocal began
-        pipe.send((time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
-        if not pipe.recv():
-            raise SystemExit
-        began = time.perf_counter()
-
-    if name == "products":
-        multiply(case, len(cores), pause)
-    elif name in ("spinup", "eager"):
-        train_ours(case, "on" if name == "spinup" else "off", len(cores), pause)
-    else:
-        train_peer(case, name, len(cores), pause)
-
-
-def measure(case: Case, cores: list[int], rounds: int) -> dict[str, list[tuple[float, float]]]:
-    """For each contender, the seconds and peak megabytes of each stretch."""
-    context, pipes, processes, turns = multiprocessing.get_context("spawn"), {}, [], {}
+def measure(case: Case, cores: int, rounds: int) -> dict[str, list[Turn]]:
+    contenders = {}
     for name in case.contenders + ("products",) * bool(case.products):
-        pipes[name], theirs = context.Pipe()
-        processes.append(context.Process(target=contend, args=(name, case, cores, theirs), daemon=True))
-        processes[-1].start()
-        theirs.close()
-        turns[name] = [pipes[name].recv()]
+        work = multiply if name == "products" else train_ours if name in ("spinup", "eager") else train_peer
+        contenders[name] = Contender(cores, work, case, name, cores)
+        contenders[name].take_turn()
     for _ in range(rounds):
-        for name, pipe in pipes.items():
-            pipe.send(True)
-            turns[name].append(pipe.recv())
-    for pipe, process in zip(pipes.values(), processes, strict=True):
-        pipe.send(False)
-        process.join()
-    return turns
+        for contender in contenders.values():
+            contender.take_turn()
+    for contender in contenders.values():
+        contender.stop()
+    return {name: contender.turns for name, contender in contenders.items()}
+
+
+def summarise(case: Case, turns: list[Turn], ours: list[Turn]) -> dict[str, float]:
+    typical = statistics.median(turn.seconds for turn in turns[1:])
+    ratios = [theirs.seconds / mine.seconds for theirs, mine in zip(turns[1:], ours[1:], strict=True)]
+    return {
+        "steps_per_second": round(case.stretch / typical),
+        "spinup_is": round(statistics.median(ratios), 2),
+        "startup_seconds": round(max(turns[0].seconds - typical, 0)),
+        "peak_megabytes": round(turns[-1].peak_megabytes),
+    }
 
 
 def main() -> None:
@@ -145,18 +126,21 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cores", type=int, nargs="+", default=[1, 2], help="a table row for each of these counts")
-    options = parser.parse_args()
+    parser.add_argument("--csv", help="also write the table to this file")
+    options, rows = parser.parse_args(), []
     print("| Case | Cores | Contender | Steps/s | spinup is | Start-up, s | Peak MB |\n|---|--:|---|--:|--:|--:|--:|")
     for label in options.cases:
-        for count in options.cores:
-            turns = measure(CASES[label], sorted(os.sched_getaffinity(0))[:count], options.rounds)
-            ours = [seconds for seconds, _ in turns["spinup"][1:]]
-            for name, ((first, _), *rest) in turns.items():
-                typical = statistics.median(seconds for seconds, _ in rest)
-                ratio = statistics.median(theirs / mine for (theirs, _), mine in zip(rest, ours, strict=True))
-                rate = CASES[label].stretch / typical
-                cells = f"{rate:,.0f} | {ratio:.2f}x | {max(first - typical, 0):.0f} | {rest[-1][1]:,.0f}"
-                print(f"| {label} | {count} | {name} | {cells} |", flush=True)
+        for cores in options.cores:
+            measured = measure(CASES[label], cores, options.rounds)
+            for name, turns in measured.items():
+                figures = summarise(CASES[label], turns, measured["spinup"])
+                rows.append({"case": label, "cores": cores, "contender": name} | figures)
+                print("| {} | {} | {} | {:,} | {:.2f}x | {} | {:,} |".format(*rows[-1].values()), flush=True)
+    if options.csv:
+        with open(options.csv, "w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
 
 
 if __name__ == "__main__":

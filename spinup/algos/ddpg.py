@@ -3,7 +3,8 @@
     critic:  minimise  E[ (Q(s, a) - y)^2 ],   y = r + gamma Q_target(s', mu_target(s'))
     actor:   maximise  E[ Q(s, mu(s)) ]
 
-Departures: exploration noise is Gaussian, not Ornstein-Uhlenbeck; no batch normalisation or weight decay.
+Departures: exploration noise is Gaussian, not Ornstein-Uhlenbeck. The critic has LayerNorm, not batch normalisation
+and weight decay; with none of them it overrates actions that replay does not hold, and learning can stall.
 """
 
 from typing import Any
@@ -25,6 +26,7 @@ class DDPG(ActorCritic):
     """Deep deterministic policy gradient."""
 
     class Config(ActorCritic.Config):
+        layer_norm: bool = True
         pi_lr: LearningRate = setting(1e-3, "learning rate of the actor")
         q_lr: LearningRate = setting(1e-3, "learning rate of the critic")
         act_noise: NonNegative = setting(0.1, "standard deviation of exploration, as a share of half the action range")

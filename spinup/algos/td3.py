@@ -25,6 +25,7 @@ class TD3(DDPG):
     """Twin delayed DDPG."""
 
     class Config(DDPG.Config):
+        layer_norm: bool = False
         target_noise: NonNegative = setting(0.2, "standard deviation of the noise on the target's action")
         noise_clip: NonNegative = setting(0.5, "bound on that noise")
         policy_delay: Repeats = setting(2, "critic updates for each actor update")

@@ -60,6 +60,7 @@ class _Compiler:
         return run
 
     def call(self, function: Callable[..., R], args: Any, kwargs: Any) -> R:
+        self.latest = None
         if function in self._functions:
             return self._functions[function](*args, **kwargs)
         graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=self._backend)
@@ -73,6 +74,10 @@ class _Compiler:
         else:
             self._functions[function] = self._eager_past_limit(function, graph)
         return result
+
+    def runs_as_one_graph(self, marked: Callable[..., Any]) -> bool:
+        function = getattr(getattr(marked, "__func__", marked), "__wrapped__", None)
+        return function in self._functions and self._functions[function] is not function
 
     def _eager_past_limit(self, function: Callable[..., R], graph: Callable[..., R]) -> Callable[..., R]:
         def call(*args: Any, **kwargs: Any) -> R:
@@ -124,7 +129,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
             return function(*args, **kwargs)
         return compiler.call(function, args, kwargs)
 
-    dispatch.is_compiled = dispatch  # type: ignore[attr-defined]  # `wraps` would copy a plain flag to a wrapper
+    dispatch.is_compiled = True  # type: ignore[attr-defined]
     return dispatch
 
 
@@ -132,35 +137,28 @@ def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]])
     """`step(*minibatch)` for each in turn.
 
     Before every call of a graph, PyTorch checks all that the graph assumes, which takes longer than a small network's
-    step. Once a `@compiled` step has twice passed those checks and only changed tensors in place, nothing here can
-    make it fail them, so the rest of the minibatches go straight to the graph.
+    step. Once a `@compiled` step has twice run one graph on the same state, and only changed tensors in place,
+    nothing here can make it fail those checks, so the rest of the minibatches go straight to the graph.
     """
     remaining, compiler, previous = iter(minibatches), _active.get(), None
-    if compiler is None or getattr(step, "is_compiled", None) is not getattr(step, "__func__", step):
-        for minibatch in remaining:
-            step(*minibatch)
-        return
     for minibatch in remaining:
-        compiler.latest = None
         step(*minibatch)
-        call: _GraphCall | None = compiler.latest
-        if call and previous and call.run is previous.run and not call.has_outputs:
-            _repeat(call, minibatch, step, remaining)
-        previous = call
-
-
-def _repeat(
-    call: _GraphCall, example: Sequence[Tensor], step: Callable[..., None], minibatches: Iterator[Sequence[Tensor]]
-) -> None:
-    inputs, layout = list(call.inputs), _layout(example)
-    places = [(at, index) for at, value in enumerate(inputs) for index, tensor in enumerate(example) if value is tensor]
-    for minibatch in minibatches:
-        if _layout(minibatch) != layout:
-            step(*minibatch)
-            return
-        for at, index in places:
-            inputs[at] = minibatch[index]
-        call.run(*inputs)
+        call = compiler.latest if compiler and compiler.runs_as_one_graph(step) else None
+        if call is None or call.has_outputs:
+            continue
+        given = {id(tensor): index for index, tensor in enumerate(minibatch)}
+        places = {at: given[id(value)] for at, value in enumerate(call.inputs) if id(value) in given}
+        state = [id(value) for at, value in enumerate(call.inputs) if at not in places]
+        if previous and previous[1:] == (call.run, places, state):
+            inputs, layout = list(call.inputs), _layout(minibatch)
+            for later in remaining:
+                if _layout(later) != layout:
+                    step(*later)
+                    break
+                for at, index in places.items():
+                    inputs[at] = later[index]
+                call.run(*inputs)
+        previous = (call, call.run, places, state)  # holding the call keeps its inputs' ids from being reused
 
 
 def _layout(tensors: Sequence[Tensor]) -> list[Any]:

@@ -20,10 +20,14 @@ _SOURCE = Path(__file__).with_suffix(".cpp")
 _SMALLEST = 64**3  # multiplications; below this, finding the zeros costs more than it saves
 
 
+def suits_this_cpu() -> bool:
+    return sys.platform == "linux" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
 @functools.cache
 def load_operator() -> bool:
     """Build `torch.ops.spinup.sparse_mm`, or take it from the compiler's cache. False where it cannot run."""
-    if sys.platform != "linux" or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+    if not suits_this_cpu():
         return False
     try:
         CppCodeCache.load(_SOURCE.read_text(), extra_flags=("-mavx2", "-mfma", "-mbmi", "-ltorch_cpu"))

@@ -1,0 +1,224 @@
+"""Each shortcut must give what the plain code gives."""
+
+import copy
+import functools
+import random
+
+import numpy as np
+import pytest
+import torch
+from helpers import tiny
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch import nn
+from torch.nn.utils import parameters_to_vector, parametrizations, vector_to_parameters
+
+import spinup
+from spinup.core.process import torch_threads
+from spinup.finite import all_finite
+from spinup.nets import acting, sparse
+from spinup.nets.compile import compiling, for_each, why_no_compiler
+from spinup.nets.mlp import MLP
+from spinup.nets.policies import GaussianPolicy
+
+needs_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
+
+
+@pytest.fixture(scope="module")
+def sparse_mm():
+    if why_no_compiler() or not sparse.suits_this_cpu():
+        pytest.skip("needs a C++ compiler, Linux and AVX2")
+    assert sparse.load_operator()
+    return torch.ops.spinup.sparse_mm
+
+
+def laid_out(matrix, layout):
+    if layout == "strided":
+        return matrix.repeat_interleave(2, 0).repeat_interleave(3, 1)[::2, ::3]
+    return {"rows": matrix, "columns": matrix.T.contiguous().T, "expanded": matrix[:1].expand_as(matrix)}[layout]
+
+
+SIZES = st.sampled_from([1, 7, 8, 23, 63, 64, 65, 128, 257, 520])
+LAYOUTS = st.sampled_from(["rows", "columns", "strided", "expanded"])
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(SIZES, SIZES, SIZES, LAYOUTS, LAYOUTS, st.sampled_from([0, 0.3, 1]), st.sampled_from([1, 2]))
+def test_the_sparse_product_is_exact_on_whole_numbers(sparse_mm, m, k, n, left, right, density, threads):
+    torch.manual_seed(0)
+    a = laid_out(torch.randint(-9, 10, (m, k)) * (torch.rand(m, k) < density).float(), left)
+    b = laid_out(torch.randint(-9, 10, (k, n)).float(), right)
+    with torch_threads(threads):
+        assert torch.equal(sparse_mm(a, b), a @ b)
+
+
+def test_the_sparse_product_spreads_nan_and_refuses_what_it_cannot_multiply(sparse_mm):
+    a = torch.tensor([[0, float("nan")], [0, 2]])
+    assert sparse_mm(a, torch.ones(2, 3)).isnan().tolist() == [[True] * 3, [False] * 3]
+    for b in torch.ones(3, 2), torch.ones(2, 2).half(), torch.ones(2):
+        with pytest.raises(RuntimeError):
+            sparse_mm(a, b)
+
+
+@pytest.mark.parametrize("kind", ["ours", "torch's"])
+def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(sparse_mm, kind):
+    torch.manual_seed(0)
+    layers = [nn.Linear(5, 100), nn.ReLU(), nn.Linear(100, 90), nn.ReLU(), nn.Linear(90, 3)]
+    net, x = MLP([5, 100, 90, 3]) if kind == "ours" else nn.Sequential(*layers), torch.randn(70, 5)
+
+    @spinup.compiled
+    def gradients(x):
+        return torch.autograd.grad(net(x).square().mean(), [*net.parameters()])
+
+    with compiling(True, pytest.fail):
+        gradients(x)
+        with torch.profiler.profile() as profile:
+            found = gradients(x)
+    assert [event.name for event in profile.events()].count("spinup::sparse_mm") == 3  # forward, and both gradients
+    torch.testing.assert_close(found, gradients(x), rtol=1e-4, atol=1e-6)
+
+
+class Steps:
+    def __init__(self):
+        self.total, self.calls, self.log = torch.zeros(2), 0, []
+
+    @spinup.compiled
+    def plain(self, x, y):
+        self.total.mul_(0.5).add_(x.sum(0) - 2 * y.sum(0))
+
+    @spinup.compiled
+    def counting(self, x, y):
+        self.calls += 1
+        self.plain(x, y)
+
+    @spinup.compiled
+    def appending(self, x, y):
+        self.log.append(1)
+        self.plain(x, y)
+
+    @spinup.compiled
+    def rebinding(self, x, y):
+        self.total = 0.5 * self.total + x.sum(0)
+
+    @spinup.compiled
+    def drawing(self, x, y):
+        self.total.add_(x.sum(0) * random.random())
+
+    @spinup.compiled
+    def not_compiling(self, x, y):
+        if x.sum() < 1e9:
+            self.calls += 1
+        self.plain(x, y)
+
+    @functools.wraps(plain)
+    def wrapping(self, x, y):
+        self.calls += 1
+        self.plain(x, y)
+
+
+@needs_compiler
+def test_for_each_equals_a_loop_whatever_the_step_does():
+    torch.manual_seed(0)
+    for name in ("plain", "counting", "appending", "rebinding", "drawing", "not_compiling", "wrapping"):
+        minibatches = [
+            (torch.randn(rows, 2), torch.randn(rows, 2)) for rows in [3, 3, 3, 3] + [5, 3] * (name == "plain")
+        ]
+        looped, repeated = Steps(), Steps()
+        random.seed(0)
+        for minibatch in minibatches:
+            getattr(looped, name)(*minibatch)
+        random.seed(0)
+        with compiling(True, lambda complaint: None):
+            for_each(getattr(repeated, name), minibatches)
+        torch.testing.assert_close(vars(repeated), vars(looped), msg=name)
+
+
+@needs_compiler
+def test_for_each_checks_only_the_first_two_calls():
+    steps, minibatches = Steps(), [(torch.ones(3, 2), torch.ones(3, 2)) for _ in range(6)]
+    with compiling(True, pytest.fail):
+        for_each(steps.plain, minibatches)
+        with torch.profiler.profile() as profile:
+            for_each(steps.plain, minibatches)
+    assert sum(event.name.startswith("Torch-Compiled Region") for event in profile.events()) == 2
+
+
+def while_acting(net, x):
+    token = acting.is_acting.set(True)
+    try:
+        with torch.no_grad():
+            return net(x)
+    finally:
+        acting.is_acting.reset(token)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_numpy_acting_follows_every_change_of_the_weights(activation):
+    torch.manual_seed(0)
+    net, x = MLP([4, 8, 8, 2], activation), torch.randn(3, 4)
+    changes = [
+        lambda: None,
+        lambda: spinup.Adam(net.parameters(), 0.1).step(net(x).sum()),
+        lambda: vector_to_parameters(parameters_to_vector(net.parameters()) + 0.1, net.parameters()),
+        lambda: setattr(net.layers[1], "bias", nn.Parameter(torch.ones(8))),
+    ]
+    for change in changes:
+        change()
+        np.testing.assert_allclose(net.in_numpy(x.numpy()), net(x).detach(), atol=1e-5)
+    twin = copy.deepcopy(net).initialise("xavier")
+    parametrizations.weight_norm(net.layers[0])
+    net.layers[0].parametrizations.weight.original0.data *= 2
+    for other in twin, net, MLP([4, 8, 2], "elu"), MLP([4, 8, 2], activation, nn.LayerNorm):
+        torch.testing.assert_close(while_acting(other, x), other(x), atol=1e-5, rtol=1e-5)
+
+
+def test_an_act_may_still_take_gradients():
+    net, x = MLP([4, 8, 1]), torch.randn(1, 4)
+
+    def slope(x):
+        with torch.enable_grad():
+            x = x.clone().requires_grad_()
+            return torch.autograd.grad(net(x).sum(), x)[0]
+
+    torch.testing.assert_close(while_acting(slope, x), slope(x))
+    torch.testing.assert_close(while_acting(torch.vmap(net), x[None]), net(x[None]))
+
+
+def test_exploring_in_numpy_samples_the_policy_that_act_samples():
+    torch.manual_seed(0), np.random.seed(0)
+    algorithm = tiny("ppo", orthogonal_init=False)
+    algorithm.policy.log_std.data = torch.tensor([-1.0, 0.5])
+    obs = np.array([[0.7, -2.0]], np.float32)
+    quick = np.concatenate([algorithm._explore_in_numpy(obs.repeat(100, 0)) for _ in range(200)])
+    plain = algorithm.act(torch.from_numpy(obs.repeat(20_000, 0)), True).detach().numpy()
+    np.testing.assert_allclose(quick.mean(0), plain.mean(0), atol=0.05)
+    np.testing.assert_allclose(quick.std(0), plain.std(0), rtol=0.03)
+
+
+@pytest.mark.parametrize("change", ["act", "policy", "instance", "hook"])
+def test_training_explores_with_what_a_user_overrode(change):
+    def constant(*args, **kwargs):
+        return torch.full((1, 2), 0.25)
+
+    class OwnAct(spinup.PPO):
+        act = constant
+
+    algorithm = tiny(OwnAct if change == "act" else "ppo", log_std=-20)
+    if change == "policy":
+        algorithm.policy.__class__ = type("OwnPolicy", (GaussianPolicy,), {"act": constant})
+    elif change == "instance":
+        algorithm.act = constant
+    elif change == "hook":
+        algorithm.policy.net.register_forward_hook(constant)
+    action, _ = algorithm._spinup.agent.explore(np.zeros((1, 2), np.float32))
+    np.testing.assert_allclose(action, 0.25, atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [2, 1000])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_all_finite(size, dtype):
+    values = np.full(size, np.finfo(dtype).max, dtype)
+    assert all_finite(values)
+    for bad in [np.nan, 0], [np.inf, 0], [np.inf, -np.inf]:
+        values[:2] = bad
+        assert not all_finite(values)
