@@ -50,14 +50,15 @@ def replay(env: str) -> None:
 
 
 def train_with_clocks(method: str, env: str, pause: Pause) -> None:
-    """A default run, up to its stop just after the first timed checkpoint."""
+    """A default run, up to its stop just after the first timed checkpoint. Compiling is left out of the total."""
     from spinup.algos import ALGORITHMS
     from spinup.core.metrics import Metrics
     from spinup.core.session import Session
+    from spinup.nets import compile as compile_switch
 
     seconds: dict[str, float] = collections.defaultdict(float)
 
-    def clock(part: str, owner: type, name: str) -> None:
+    def clock(part: str, owner: Any, name: str) -> None:
         function = getattr(owner, name)
 
         @functools.wraps(function)
@@ -73,10 +74,13 @@ def train_with_clocks(method: str, env: str, pause: Pause) -> None:
     clock("logging", Session, "_end_epoch")
     clock("logging", Metrics, "add_update")
     clock("logging", Metrics, "end_burst")
+    clock("compiling", compile_switch, "_first_call")
     clock("checkpoints", Session, "_save")
     with tempfile.TemporaryDirectory() as folder:
-        log = ALGORITHMS[method](env, output_dir=folder, max_time=190, quiet=True).learn()
-    pause({part: spent / log["Time"].iloc[-1] for part, spent in seconds.items()})
+        algorithm, began = ALGORITHMS[method](env, output_dir=folder, max_time=190, quiet=True), time.perf_counter()
+        algorithm.learn()
+    total = time.perf_counter() - began - seconds.pop("compiling", 0)
+    pause({part: spent / total for part, spent in seconds.items()})
 
 
 def housekeeping(method: str, env: str) -> None:

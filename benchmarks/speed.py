@@ -6,6 +6,7 @@ python benchmarks/speed.py [--cases sac ppo] [--rounds 5] [--cores 1 2] [--csv F
 Each contender is a process pinned to the same cores, with the same networks, batch and updates for each step.
 They take turns at short stretches of training, so that a noisy machine slows all alike. The first stretch
 holds the warm-up and the compiling, and is not counted. Nothing is evaluated or saved. Linux only.
+The compile cache starts empty, so the first row also pays for what PyTorch builds once for a machine.
 "eager" is spinup without a compiler. "products" is an update's large products alone, as dense library calls.
 """
 
@@ -96,11 +97,11 @@ def multiply(case: Case, name: str, cores: int, pause: Pause) -> None:
         pause()
 
 
-def measure(case: Case, cores: int, rounds: int) -> dict[str, list[Turn]]:
+def measure(case: Case, cores: int, rounds: int, cache: str) -> dict[str, list[Turn]]:
     contenders = {}
     for name in case.contenders + ("products",) * bool(case.products):
         work = multiply if name == "products" else train_ours if name in ("spinup", "eager") else train_peer
-        contenders[name] = Contender(cores, work, case, name, cores)
+        contenders[name] = Contender(cores, work, case, name, cores, TMPDIR=cache, TORCHINDUCTOR_CACHE_DIR=cache)
         contenders[name].take_turn()
     for _ in range(rounds):
         for contender in contenders.values():
@@ -127,15 +128,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cores", type=int, nargs="+", default=[1, 2], help="a table row for each of these counts")
     parser.add_argument("--csv", help="also write the table to this file")
-    options, rows = parser.parse_args(), []
+    options, rows, cache = parser.parse_args(), [], tempfile.TemporaryDirectory()
     print("| Case | Cores | Contender | Steps/s | spinup is | Start-up, s | Peak MB |\n|---|--:|---|--:|--:|--:|--:|")
     for label in options.cases:
         for cores in options.cores:
-            measured = measure(CASES[label], cores, options.rounds)
+            measured = measure(CASES[label], cores, options.rounds, cache.name)
             for name, turns in measured.items():
                 figures = summarise(CASES[label], turns, measured["spinup"])
                 rows.append({"case": label, "cores": cores, "contender": name} | figures)
                 print("| {} | {} | {} | {:,} | {:.2f}x | {} | {:,} |".format(*rows[-1].values()), flush=True)
+    cache.cleanup()
     if options.csv:
         with open(options.csv, "w", newline="") as file:
             writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")

@@ -239,6 +239,13 @@ def test_a_grids_run_is_the_run_that_its_flags_would_make_alone(capsys, monkeypa
     assert Path(jobs[-1].folder) == spinup.SAC("Pendulum-v1", lr=3e-4)._spinup.folder.path
 
 
+@pytest.mark.parametrize(("flags", "advice"), [([], "same command again"), (["--overwrite"], "resume RUN")])
+def test_a_stopped_grid_says_how_to_go_on(capsys, monkeypatch, flags, advice):
+    monkeypatch.setattr("spinup.cli.grid.execute", lambda *args, **options: [])
+    status, output = cli(capsys, "sac", "--env", "Pendulum-v1", "--seed", 0, 1, *flags)
+    assert (status, advice in output) == (75, True)
+
+
 def test_ctrl_c_in_a_real_process_saves_and_says_how_to_go_on(capsys):
     words = tiny_flags("sac", "toys:Slow-v0", steps=500, quiet=False)
     process = start(*words, "--output_dir", "run")

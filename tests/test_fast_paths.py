@@ -3,17 +3,20 @@
 import copy
 import functools
 import random
+import types
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import tiny
+from helpers import assert_same_runs, stop_at, tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 from torch.nn.utils import parameters_to_vector, parametrizations, vector_to_parameters
 
 import spinup
+from spinup.core.noise import StepNoise
 from spinup.core.process import torch_threads
 from spinup.finite import all_finite
 from spinup.nets import acting, sparse
@@ -28,7 +31,7 @@ needs_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs
 def sparse_mm():
     if why_no_compiler() or not sparse.suits_this_cpu():
         pytest.skip("needs a C++ compiler, Linux and AVX2")
-    assert sparse.load_operator()
+    assert sparse.load_operator() is None
     return torch.ops.spinup.sparse_mm
 
 
@@ -76,6 +79,22 @@ def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(sparse_mm, k
             found = gradients(x)
     assert [event.name for event in profile.events()].count("spinup::sparse_mm") == 3  # forward, and both gradients
     torch.testing.assert_close(found, gradients(x), rtol=1e-4, atol=1e-6)
+
+
+def test_an_operator_that_does_not_build_is_tried_twice_and_reported(sparse_mm, monkeypatch):
+    tries, complaints = [], []
+
+    def fail(*args, **kwargs):
+        tries.append(1)
+        raise OSError("no headers")
+
+    monkeypatch.setattr(sparse, "CppCodeCache", types.SimpleNamespace(load=fail))
+    monkeypatch.setattr(sparse, "load_operator", sparse.load_operator.__wrapped__)
+    steps = Steps()
+    with compiling(True, complaints.append):
+        steps.plain(torch.ones(3, 2), torch.ones(3, 2))
+    assert (len(tries), len(complaints), steps.total.tolist()) == (2, 1, [-3, -3])
+    assert "no headers" in complaints[0]
 
 
 class Steps:
@@ -134,6 +153,20 @@ def test_for_each_equals_a_loop_whatever_the_step_does():
 
 
 @needs_compiler
+def test_for_each_sees_what_a_generator_changes():
+    def minibatches(steps):
+        for _ in range(4):
+            yield torch.ones(3, 2), torch.ones(3, 2)
+            steps.total = steps.total + 1 if steps.total[0] < -4 else steps.total
+
+    eager, fast = Steps(), Steps()
+    for_each(eager.plain, minibatches(eager))
+    with compiling(True, pytest.fail):
+        for_each(fast.plain, minibatches(fast))
+    torch.testing.assert_close(fast.total, eager.total)
+
+
+@needs_compiler
 def test_for_each_checks_only_the_first_two_calls():
     steps, minibatches = Steps(), [(torch.ones(3, 2), torch.ones(3, 2)) for _ in range(6)]
     with compiling(True, pytest.fail):
@@ -185,17 +218,21 @@ def test_an_act_may_still_take_gradients():
 
 
 def test_exploring_in_numpy_samples_the_policy_that_act_samples():
-    torch.manual_seed(0), np.random.seed(0)
+    torch.manual_seed(0)
     algorithm = tiny("ppo", orthogonal_init=False)
     algorithm.policy.log_std.data = torch.tensor([-1.0, 0.5])
     obs = np.array([[0.7, -2.0]], np.float32)
-    quick = np.concatenate([algorithm._explore_in_numpy(obs.repeat(100, 0)) for _ in range(200)])
+    noise = StepNoise(seed=0, lanes=100, width=2)
+    quick = np.concatenate(
+        [algorithm._explore_in_numpy(obs.repeat(100, 0), noise.at(t)) for t in range(0, 20_000, 100)]
+    )
+    assert len(np.unique(quick, axis=0)) == 20_000
     plain = algorithm.act(torch.from_numpy(obs.repeat(20_000, 0)), True).detach().numpy()
     np.testing.assert_allclose(quick.mean(0), plain.mean(0), atol=0.05)
     np.testing.assert_allclose(quick.std(0), plain.std(0), rtol=0.03)
 
 
-@pytest.mark.parametrize("change", ["act", "policy", "instance", "hook"])
+@pytest.mark.parametrize("change", ["act", "policy", "instance", "policy instance", "hook"])
 def test_training_explores_with_what_a_user_overrode(change):
     def constant(*args, **kwargs):
         return torch.full((1, 2), 0.25)
@@ -208,10 +245,35 @@ def test_training_explores_with_what_a_user_overrode(change):
         algorithm.policy.__class__ = type("OwnPolicy", (GaussianPolicy,), {"act": constant})
     elif change == "instance":
         algorithm.act = constant
+    elif change == "policy instance":
+        algorithm.policy.act = constant
     elif change == "hook":
         algorithm.policy.net.register_forward_hook(constant)
-    action, _ = algorithm._spinup.agent.explore(np.zeros((1, 2), np.float32))
+    action, _ = algorithm._spinup.agent.explore(np.zeros((1, 2), np.float32), 0)
     np.testing.assert_allclose(action, 0.25, atol=1e-6)
+
+
+def test_a_spread_shaped_as_a_row_keeps_its_meaning():
+    algorithm = tiny("ppo", num_envs=2)
+    algorithm.policy.log_std = nn.Parameter(torch.tensor([[-20.0, 5.0]]))
+    action, _ = algorithm._spinup.agent.explore(np.zeros((2, 2), np.float32), 0)
+    assert (np.abs(action) > 1e-6).tolist() == [[False, True]] * 2
+
+
+def test_exploring_leaves_numpys_global_generator_to_the_environment():
+    class Noisy(gym.Wrapper):
+        def reset(self, *, seed=None, options=None):
+            np.random.seed(seed)
+            return super().reset(seed=seed)
+
+        def step(self, action):
+            return super().step(action * np.float32(np.random.rand()))
+
+    def run(folder, *callbacks):
+        tiny("ppo", lambda: Noisy(gym.make("Pendulum-v1")), num_test_episodes=1, output_dir=folder).learn(callbacks)
+
+    run("whole"), run("broken", stop_at(50)), run("broken")
+    assert_same_runs("whole", "broken")
 
 
 @pytest.mark.parametrize("size", [2, 1000])

@@ -285,6 +285,12 @@ def test_init_from_takes_networks_and_normaliser_but_no_counters():
         tiny("sac", "Pendulum-v1", normalize_obs=True, init_from="first")
 
 
+def test_init_from_keeps_the_critics_of_a_run_with_another_layer_norm():
+    first = tiny("ddpg", layer_norm=False, output_dir="first")
+    first.learn()
+    torch.testing.assert_close(weights(tiny("ddpg", init_from="first")), weights(first))
+
+
 def test_different_experiments_get_different_folders():
     variants = [
         {},

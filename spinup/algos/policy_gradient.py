@@ -1,6 +1,5 @@
 """What VPG, TRPO and PPO share: the networks, the advantages, and the regression of the value function."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -66,29 +65,29 @@ class PolicyGradient(OnPolicy):
     def act(self, obs: Tensor, explore: bool) -> Tensor:
         return self.policy.act(obs, explore)
 
-    def _explore_in_numpy(self, obs: np.ndarray) -> np.ndarray | None:
+    def _explore_in_numpy(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
         """In training this stands in for the `act` above, at a third of the cost. Overriding `act` turns it off."""
-        return self.policy.explore_in_numpy(obs) if type(self.policy) is GaussianPolicy else None
+        return self.policy.explore_in_numpy(obs, noise) if type(self.policy) is GaussianPolicy else None
 
     @compiled
-    def _values(self, obs: Tensor) -> Tensor:
+    def _rollout_values(self, obs: Tensor) -> Tensor:
         return self.value(obs)
 
     @torch.no_grad()
     def targets(self, batch: Batch) -> Targets:
-        values, next_values = self._values(batch.obs), self._values(batch.next_obs)
+        values, next_values = self._rollout_values(batch.obs), self._rollout_values(batch.next_obs)
         advantages = gae(batch, values, next_values, self.config.lam)
         value_lam = self.config.value_lam
         returns = values + (advantages if value_lam is None else gae(batch, values, next_values, value_lam))
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         return Targets(advantages.flatten(), returns.flatten(), values.flatten())
 
-    def minibatches(self, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    def minibatches(self, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
         """One shuffled pass. Rows that do not fill a minibatch sit this pass out, so all steps have one shape."""
         rows = len(tensors[0])
         size = min(self.config.minibatch_size or rows, rows)
         order = torch.randperm(rows, device=tensors[0].device)[: rows - rows % size]
-        return zip(*(tensor[order].split(size) for tensor in tensors), strict=True)
+        return list(zip(*(tensor[order].split(size) for tensor in tensors), strict=True))
 
     def fit_value(self, obs: Tensor, targets: Targets) -> dict[str, Tensor]:
         """All passes of the value function, on fixed returns."""

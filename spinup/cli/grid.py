@@ -17,7 +17,7 @@ _SPINNING_UP_KEYS = {"hid": "ac_kwargs:hidden_sizes", "act": "ac_kwargs:activati
 
 def run_grid(command: str, cls: type[Algorithm], axes: list[Axis], workers: int) -> int:
     axes = [Axis(_SPINNING_UP_KEYS.get(axis.key, axis.key), axis.values, axis.shorthand) for axis in axes]
-    max_time = None
+    max_time, starts_afresh = None, False
     jobs: dict[str, Job] = {}
     with warnings.catch_warnings():
         warnings.simplefilter("once")
@@ -32,6 +32,7 @@ def run_grid(command: str, cls: type[Algorithm], axes: list[Axis], workers: int)
             if (folder := str(run.folder.path)) in jobs:
                 raise UsageError(f"Two runs of this grid would share {folder}. Drop the repeated value.")
             max_time = run.config.max_time
+            starts_afresh |= run.config.overwrite or run.config.datestamp
             settings.pop("max_time", None)
             jobs[folder] = Job(command, env, settings, folder, run.config.steps)
     print(
@@ -40,7 +41,7 @@ def run_grid(command: str, cls: type[Algorithm], axes: list[Axis], workers: int)
     )
     endings = list(execute(list(jobs.values()), workers, max_time=max_time))
     failed = [f"{job.folder}: {ending.error}" for job, ending in endings if ending.status == "failed"]
-    return conclude(failed, len(jobs) - sum(ending.status != "unfinished" for _, ending in endings))
+    return conclude(failed, len(jobs) - sum(ending.status != "unfinished" for _, ending in endings), starts_afresh)
 
 
 def _name(cls: type[Algorithm], env: str, settings: dict[str, Any], axes: list[Axis], variant: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from spinup.core.config import RunConfig
+from spinup.core.noise import StepNoise
 from spinup.core.resolve import algorithm_id, as_data
 from spinup.envs.spec import Spec, space_to_data
 from spinup.errors import TrainingError, warn
@@ -36,16 +37,17 @@ class Agent:
         self._warned: set[str] = set()
         act_owner = next(cls for cls in type(algorithm).__mro__ if "act" in vars(cls))
         self._shortcut = vars(act_owner).get("_explore_in_numpy") if self._on_cpu else None
+        self._noise = StepNoise(config.seed, config.num_envs, spec.act_dim)
         with contextlib.nullcontext() if self._on_cpu else device:  # new tensors go to the device by themselves
             algorithm.build(spec)
         built = Snapshot(algorithm, _NOT_STATE)
         self._makeable = makeable_classes(algorithm, built)
         self._built_with_nan = {name for name, tensor in weights_in(built.tree) if tensor.isnan().any()}
 
-    def explore(self, raw_obs: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def explore(self, raw_obs: np.ndarray, steps: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """`act` for a training step, by the algorithm's NumPy shortcut if it has one."""
-        if self._shortcut and "act" not in vars(self.algorithm):
-            action = self._shortcut(self.algorithm, self.encoder(raw_obs))
+        if self._shortcut and not self.spec.discrete and "act" not in vars(self.algorithm):
+            action = self._shortcut(self.algorithm, self.encoder(raw_obs), self._noise.at(steps))
             if action is not None:
                 return self._checked(action, len(raw_obs)), {}
         return self.act(raw_obs, explore=True)

@@ -30,7 +30,7 @@ class Algorithm(ABC):
 
     action_kinds: ClassVar[tuple[ActionKind, ...]] = ("bounded", "discrete")
     policy_attributes: ClassVar[tuple[str, ...] | None] = None  # what `act` needs; by default all but optimisers
-    revision: ClassVar[int] = 1  # raise it when results change, so that sweeps run the method again
+    revision: ClassVar[int] = 1  # raise it when what the method learns changes, so that sweeps run it again
     config: Any
 
     def __init__(self, env: EnvLike, *, test_env: EnvLike | None = None, **settings: Any) -> None:
@@ -69,7 +69,7 @@ class Algorithm(ABC):
         run = self._spinup
         with Session(run, callbacks).opened() as session:
             while session.keep_going():
-                action, extras = run.agent.explore(session.collector.observe())
+                action, extras = run.agent.explore(session.collector.observe(), run.steps)
                 step = session.step(action, extras)
                 if session.collector.has_ended_episodes:
                     self.end_episode(run.agent.mask(step.episode_end))

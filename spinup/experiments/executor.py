@@ -56,10 +56,13 @@ def execute(
             yield job, ending
 
 
-def conclude(failed: Sequence[str], unfinished: int) -> int:
+def conclude(failed: Sequence[str], unfinished: int, starts_afresh: bool = False) -> int:
     """Say what is left, and give the exit status. Unfinished comes first, so that a batch job is queued again."""
     if failed:
         print(f"{len(failed)} failed:", *(f"  {line}" for line in failed), sep="\n")
     if unfinished:
-        print(f"{unfinished} not finished. Run the same command again to go on.")
+        how = "Run the same command again to go on."
+        if starts_afresh:
+            how = "This command starts afresh; go on with each by: python -m spinup.run resume RUN"
+        print(f"{unfinished} not finished. {how}")
     return EXIT_UNFINISHED if unfinished else EXIT_FAILED if failed else 0

@@ -56,9 +56,10 @@ def may_use_numpy(x: Tensor) -> bool:
 
 
 def numpy_parameter(module: nn.Module, name: str) -> np.ndarray | None:
-    """A vector parameter as [1, width]."""
-    arrays = _views_of(module, [module._parameters.get(name)]).arrays
-    return arrays[0] if arrays else None
+    """A vector parameter as [1, width]; None for anything else."""
+    vector = module._parameters.get(name)
+    arrays = _views_of(module, [vector]).arrays
+    return arrays[0] if arrays and vector is not None and vector.dim() == 1 else None
 
 
 def numpy_layers(x: np.ndarray, layers: Sequence[nn.Module], activation: Any) -> np.ndarray | None:

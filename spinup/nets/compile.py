@@ -27,12 +27,6 @@ _OPTIONS = {
 }
 
 
-def _options() -> dict[str, Any]:
-    from spinup.nets.sparse import SkipZeros, load_operator  # it imports the compiler, which takes seconds
-
-    return _OPTIONS | ({"post_grad_custom_post_pass": SkipZeros()} if load_operator() else {})
-
-
 class _GraphCall(NamedTuple):
     run: Callable[..., Sequence[Any]]
     inputs: tuple[Any, ...]  # the function's tensor arguments and all that it reads from `self`
@@ -47,10 +41,23 @@ class _Compiler:
         self._functions: dict[Callable[..., Any], Callable[..., Any]] = {}
         self.latest: _GraphCall | None = None
 
-    def _backend(self, module: torch.fx.GraphModule, examples: list[Any]) -> Callable[..., Sequence[Any]]:
+    @functools.cached_property
+    def _options(self) -> dict[str, Any]:
+        from spinup.nets import sparse  # it imports the compiler, which takes seconds
+
+        if not sparse.suits_this_cpu():
+            return _OPTIONS
+        if problem := sparse.load_operator():
+            self._report(f"Products that skip zeros did not build ({problem}), so PyTorch's slower ones are used.")
+            return _OPTIONS
+        return _OPTIONS | {"post_grad_custom_post_pass": sparse.SkipZeros()}
+
+    def _backend(
+        self, options: dict[str, Any], module: torch.fx.GraphModule, examples: list[Any]
+    ) -> Callable[..., Sequence[Any]]:
         from torch._inductor import compile as inductor
 
-        graph: Any = inductor(module, examples, _options())
+        graph: Any = inductor(module, examples, dict(options))
 
         def run(*inputs: Any) -> Sequence[Any]:
             outputs: Sequence[Any] = graph(*inputs)
@@ -63,7 +70,8 @@ class _Compiler:
         self.latest = None
         if function in self._functions:
             return self._functions[function](*args, **kwargs)
-        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=self._backend)
+        backend = functools.partial(self._backend, self._options)
+        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=backend)
         try:
             result = _first_call(graph, args, kwargs)
         except torch._dynamo.exc.TorchDynamoException as error:
@@ -138,19 +146,20 @@ def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]])
 
     Before every call of a graph, PyTorch checks all that the graph assumes, which takes longer than a small network's
     step. Once a `@compiled` step has twice run one graph on the same state, and only changed tensors in place,
-    nothing here can make it fail those checks, so the rest of the minibatches go straight to the graph.
+    nothing here can make it fail those checks, so the rest of a list of minibatches goes straight to the graph.
     """
-    remaining, compiler, previous = iter(minibatches), _active.get(), None
+    # A generator could change that state between minibatches.
+    remaining, compiler, previous = iter(minibatches), _active.get() if isinstance(minibatches, list) else None, None
     for minibatch in remaining:
         step(*minibatch)
         call = compiler.latest if compiler and compiler.runs_as_one_graph(step) else None
-        if call is None or call.has_outputs:
+        if call is None or call.has_outputs or None in (layout := _layout(minibatch)):
             continue
         given = {id(tensor): index for index, tensor in enumerate(minibatch)}
         places = {at: given[id(value)] for at, value in enumerate(call.inputs) if id(value) in given}
         state = [id(value) for at, value in enumerate(call.inputs) if at not in places]
         if previous and previous[1:] == (call.run, places, state):
-            inputs, layout = list(call.inputs), _layout(minibatch)
+            inputs = list(call.inputs)
             for later in remaining:
                 if _layout(later) != layout:
                     step(*later)
@@ -161,8 +170,8 @@ def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]])
         previous = (call, call.run, places, state)  # holding the call keeps its inputs' ids from being reused
 
 
-def _layout(tensors: Sequence[Tensor]) -> list[Any]:
-    return [(tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors]
+def _layout(values: Sequence[Any]) -> list[Any]:
+    return [(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else None for x in values]
 
 
 def has_compiled_methods(cls: type) -> bool:

@@ -29,15 +29,15 @@ class GaussianPolicy(nn.Module):
         mean = self.net(obs)
         return torch.addcmul(mean, torch.randn_like(mean), self.log_std.exp()) if explore else mean
 
-    def explore_in_numpy(self, obs: np.ndarray) -> np.ndarray | None:
+    def explore_in_numpy(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
         """`act(obs, explore=True)` on an array, or None if this is no longer the plain policy."""
         net = self._modules["net"]
-        if type(net) is not MLP or net._forward_hooks or net._forward_pre_hooks:
+        if "act" in vars(self) or type(net) is not MLP or net._forward_hooks or net._forward_pre_hooks:
             return None
         mean, log_std = net.in_numpy(obs), numpy_parameter(self, "log_std")
         if mean is None or log_std is None:
             return None
-        return mean + np.exp(log_std) * np.random.standard_normal(mean.shape).astype(np.float32)
+        return mean + np.exp(log_std) * noise
 
 
 class CategoricalPolicy(nn.Module):

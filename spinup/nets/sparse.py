@@ -15,6 +15,8 @@ from torch._inductor.codecache import CppCodeCache
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch.fx import Graph, Node
 
+from spinup.errors import describe
+
 aten = torch.ops.aten
 _SOURCE = Path(__file__).with_suffix(".cpp")
 _SMALLEST = 64**3  # multiplications; below this, finding the zeros costs more than it saves
@@ -25,16 +27,17 @@ def suits_this_cpu() -> bool:
 
 
 @functools.cache
-def load_operator() -> bool:
-    """Build `torch.ops.spinup.sparse_mm`, or take it from the compiler's cache. False where it cannot run."""
-    if not suits_this_cpu():
-        return False
-    try:
-        CppCodeCache.load(_SOURCE.read_text(), extra_flags=("-mavx2", "-mfma", "-mbmi", "-ltorch_cpu"))
-    except (RuntimeError, OSError):
-        return False
-    torch.library.register_fake("spinup::sparse_mm", lambda a, b: a.new_empty(a.shape[0], b.shape[1]))
-    return True
+def load_operator() -> str | None:
+    """Build `torch.ops.spinup.sparse_mm`, or take it from the compiler's cache. Returns why not, if it fails."""
+    for _ in range(2):  # Ctrl-C also reaches the C++ compiler, and must not change how a run rounds
+        try:
+            CppCodeCache.load(_SOURCE.read_text(), extra_flags=("-mavx2", "-mfma", "-mbmi", "-ltorch_cpu"))
+        except (RuntimeError, OSError) as error:
+            problem = describe(error)
+        else:
+            torch.library.register_fake("spinup::sparse_mm", lambda a, b: a.new_empty(a.shape[0], b.shape[1]))
+            return None
+    return problem
 
 
 class SkipZeros(CustomGraphPass):

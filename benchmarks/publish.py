@@ -1,0 +1,112 @@
+"""Rebuild graphs/ and the tables of docs/benchmarks.md from benchmarks/results. It trains nothing.
+
+python benchmarks/publish.py
+
+A result that today's defaults would not give is left out, and counted as still to run.
+"""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import tables
+from matplotlib.figure import Figure
+
+from spinup.experiments import plots
+from spinup.experiments.curves import Curve, read_curves
+from spinup.experiments.suite import cells_of, read_suite
+from spinup.experiments.sweep import plan, write_figures
+from spinup.naming import slug
+
+HERE = Path(__file__).resolve().parent
+RESULTS, GRAPHS, PAGE = HERE / "results", HERE.parent / "graphs", HERE.parent / "docs" / "benchmarks.md"
+
+
+class Results:
+    """One suite's finished runs."""
+
+    def __init__(self, name: str, data_dir: Path = Path("data")) -> None:
+        path = HERE / "suites" / f"{name}.toml"
+        self.name, self.suite = name, read_suite(path)
+        cells = cells_of(self.suite, path, False)
+        self.entries = plan(cells, self.suite.seeds, data_dir / slug(name), RESULTS / name, False)
+        self.finished = [entry for entry in self.entries if entry.state() == "finished"]
+
+    def curves(self, value: str | None = None, env: str = "") -> list[Curve]:
+        files = [(entry.result_path, entry.job.method) for entry in self.finished if entry.job.env.startswith(env)]
+        return read_curves(files, "steps", value or self.suite.report.value) if files else []
+
+    def progress(self) -> list[str]:
+        hours = sum(curve.y[-1] for curve in self.curves("time")) / 3600
+        return [f"`{self.name}`", f"{len(self.finished)} of {len(self.entries)}", f"{hours:.1f}"]
+
+
+def draw_speed(path: Path) -> None:
+    rates = pd.read_csv(RESULTS / "speed.csv").query("cores == 1 and contender != 'products'")
+    names = {"spinup": "spinup", "eager": "spinup, no compiler", "sb3": "Stable-Baselines3", "sbx": "SBX"}
+    figure = Figure((13, 2.4), layout="constrained")
+    cases = rates.groupby("case", sort=False)
+    for axes, (case, rows) in zip(figure.subplots(1, len(cases), sharey=True), cases, strict=True):
+        colours = ["#0072B2", "#56B4E9", "0.6", "0.6"][: len(rows)]
+        bars = axes.barh(rows["contender"].map(names), rows["steps_per_second"], color=colours)
+        axes.bar_label(bars, fmt="{:,.0f}", padding=3)
+        axes.set(title=str(case).upper(), xticks=[], xlim=(0, 1.3 * rows["steps_per_second"].max()))
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    axes.invert_yaxis()
+    figure.supxlabel("Training steps per second on one CPU core", fontsize=10)
+    plots.save(figure, path)
+
+
+def fill(page: str, texts: dict[str, str]) -> str:
+    """Replace what stands between `<!-- NAME -->` and `<!-- end -->`."""
+    for name, text in texts.items():
+        marked = re.compile(rf"(?<=<!-- {re.escape(name)} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        page, count = marked.subn(lambda _, text=text: f"{text}\n", page)
+        if count != 1:
+            raise SystemExit(f"{PAGE} must have one <!-- {name} --> line, and an <!-- end --> after it.")
+    return page
+
+
+def main() -> None:
+    suites = [Results(name) for name in ("on-policy", "off-policy", "reach", "fetch", "ablations")]
+    on_policy, off_policy, reach, fetch, ablations = suites
+    published = tomllib.loads((HERE / "published.toml").read_text())
+    random = json.loads((RESULTS / "random_policy.json").read_text())
+
+    pictures = {}
+    for results in suites[:4]:
+        if results.finished:
+            write_figures(results.entries, results.suite.report, GRAPHS / results.name, results.name)
+            pictures[results.name] = f"{results.name}/overview.png"
+    # An ablation is read beside the runs that it differs from.
+    ere, push = ablations.curves("Performance", "HalfCheetah"), ablations.curves("success", "FetchPush")
+    ere += [c for c in off_policy.curves(env="HalfCheetah") if ere and c.method.startswith(("SAC", "SOP"))]
+    push += fetch.curves(env="FetchPush") if push else []
+    if ere or push:
+        plots.save(plots.draw(ere + push, "steps"), GRAPHS / "ablations" / "overview.png")
+        pictures["ablations"] = "ablations/overview.png"
+    draw_speed(GRAPHS / "speed.png")
+
+    found = {"progress": [(1, [["Suite", "Runs finished", "Core-hours"], *(results.progress() for results in suites)])]}
+    for results in on_policy, off_policy:
+        arguments = results.curves(), results.suite.report.last, published, random
+        found[results.name] = [(2, tables.scores(*arguments)), (1, tables.medians(*arguments))]
+    found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(fetch.curves()))]
+    found["ablations"] = [(2, tables.returns(ere)), (2, tables.fetch(push))]
+    found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time")))]
+    found["random"] = [(0, [list(random), [f"{value:,.0f}" for value in random.values()]])]
+    texts = {}
+    for name, parts in found.items():
+        picture = [f"![Learning curves of the {name} suite](../graphs/{pictures[name]})"] if name in pictures else []
+        filled = [tables.as_markdown(table, labels) for labels, table in parts if len(table) > 1]
+        texts[name] = "\n\n".join(picture + filled) or "No run has finished yet."
+    texts["sources"] = "\n".join(f"- **{name}.** {source['about']}" for name, source in published["sources"].items())
+    videos = (f"![{path.stem}](../graphs/videos/{path.name})" for path in sorted(GRAPHS.glob("videos/*.gif")))
+    texts["videos"] = "\n".join(videos) or "None has been recorded yet."
+    PAGE.write_text(fill(PAGE.read_text(encoding="utf-8"), texts), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

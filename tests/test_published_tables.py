@@ -1,0 +1,51 @@
+import math
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import publish
+import pytest
+import tables
+
+from spinup.experiments.curves import Curve
+
+PUBLISHED = tomllib.loads((publish.HERE / "published.toml").read_text())
+
+
+def curve(method, env, values, every=5000):
+    return Curve(Path("run"), method, env, 0, every * np.arange(1, len(values) + 1), np.array(values, float), "y")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"), [(300, 100, 2), (-100, 100, 0), (-150, -200, math.inf), (-250, -200, 0)]
+)
+def test_the_gain_ratio_is_counted_from_a_random_policy(ours, theirs, expected):
+    assert tables.gain_ratio(ours, theirs, random=-100) == expected
+
+
+def test_scores_stand_beside_the_published_ones_for_the_same_task():
+    runs = [curve("PPO", "Hopper-v4", [0, score - 50, score + 50]) for score in (3420, 3520, 3620)]
+    runs += [curve("PPO", "Ant-v4", [684, 684]), curve("PPO", "Humanoid-v4", [700, 700])]
+    arguments = runs, 2, PUBLISHED, {"Hopper-v4": 20, "Ant-v4": -60, "Humanoid-v4": 120}
+    header, *rows = tables.scores(*arguments)
+    assert header[3:] == ["spinup", "Spinning Up", "Tianshou", "Gain ratio"]
+    assert ["Hopper-v4", "PPO", "3", "3,520 ± 248", "1,770", "2,483", "2.00"] in rows
+    assert ["Humanoid-v4", "PPO", "1", "700", "", "732", ""] in rows
+    assert tables.medians(*arguments)[1:] == [["PPO", "2", "1.50"]]
+
+
+def test_a_speed_up_is_a_lower_bound_where_her_does_not_get_there():
+    her = curve("SAC+HER", "FetchPush-v4", [0, 0, 0, 0.1, 0.2, 0.5, 0.6, 0.7])
+    quick = curve("SAC+HER+KER", "FetchPush-v4", [0, 0.5, 0.6, 0.9, 1, 1, 1, 1])
+    assert [row[3:] for row in tables.fetch([her, quick])[1:]] == [
+        ["70%", "30k", "not reached", "", ""],
+        ["100%", "10k", "20k", "3.0x", "at least 2.0x"],
+    ]
+
+
+def test_tables_replace_only_what_is_marked():
+    page = "a\n<!-- x -->\nold\n<!-- end -->\nb\n<!-- y -->\n<!-- end -->\n"
+    expected = "a\n<!-- x -->\n\\1\n<!-- end -->\nb\n<!-- y -->\nnew\n<!-- end -->\n"
+    assert publish.fill(page, {"x": "\\1", "y": "new"}) == expected
+    with pytest.raises(SystemExit, match="<!-- z -->"):
+        publish.fill(page, {"z": ""})
