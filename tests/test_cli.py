@@ -223,7 +223,8 @@ def test_resume_needs_only_the_folder(capsys):
     assert_same_runs("whole", "run")
 
 
-def test_a_grid_has_spinning_ups_names(capsys):
+def test_a_grid_has_spinning_ups_names(capsys, monkeypatch):
+    monkeypatch.setattr("spinup.experiments.executor.usable_cores", lambda: 2)
     words = ["vpg", "--env", "CartPole-v1", "--epochs", 1, "--steps_per_epoch", 50, "--workers", 2]
     assert cli(capsys, *words, "--exp_name", "try", "--hid[h]", "[8,8]", "--act", "torch.nn.ReLU", "tanh")[0] == 0
     assert sorted(path.name for path in Path("data").iterdir()) == ["try_ac-actrelu", "try_ac-acttanh"]

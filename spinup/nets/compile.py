@@ -57,6 +57,10 @@ class _Compiler:
     ) -> Callable[..., Sequence[Any]]:
         from torch._inductor import compile as inductor
 
+        # torch 2.14.1 traces a `random.random()` as float32, but passes a float64, which the graph reads as garbage.
+        sources = [getattr(node.meta.get("grapharg"), "source", None) for node in module.graph.nodes]
+        if any(type(source).__name__ == "RandomValueSource" for source in sources):
+            raise NotImplementedError("it draws from Python's random; use torch.rand")
         graph: Any = inductor(module, examples, dict(options))
 
         def run(*inputs: Any) -> Sequence[Any]:
@@ -78,7 +82,8 @@ class _Compiler:
             # One whole graph compiles before any of it runs, so nothing has changed yet.
             self._functions[function] = function
             result = function(*args, **kwargs)
-            self._report(f"{function.__qualname__} runs eagerly: it did not compile ({describe(error)}).")
+            cause = describe(getattr(error, "inner_exception", error))
+            self._report(f"{function.__qualname__} runs eagerly: it did not compile ({cause}).")
         else:
             self._functions[function] = self._eager_past_limit(function, graph)
         return result
