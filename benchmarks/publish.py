@@ -62,8 +62,8 @@ def draw_speed(path: Path) -> None:
 def fill(page: str, texts: dict[str, str]) -> str:
     """Replace what stands between `<!-- NAME -->` and `<!-- end -->`."""
     for name, text in texts.items():
-        marked = re.compile(rf"(?<=<!-- {re.escape(name)} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        page, count = marked.subn(lambda _, text=text: f"{text}\n", page)
+        marked = re.compile(rf"(<!-- {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
+        page, count = marked.subn(lambda found, text=text: f"{found[1]}{text}\n{found[2]}", page)
         if count != 1:
             raise SystemExit(f"{PAGE} must have one <!-- {name} --> line, and an <!-- end --> after it.")
     return page

@@ -44,7 +44,7 @@ def test_a_speed_up_is_a_lower_bound_where_her_does_not_get_there():
 
 
 def test_tables_replace_only_what_is_marked():
-    page = "a\n<!-- x -->\nold\n<!-- end -->\nb\n<!-- y -->\n<!-- end -->\n"
+    page = "a\n<!-- x -->\n<!-- end -->\nb\n<!-- y -->\nold\n<!-- end -->\n"
     expected = "a\n<!-- x -->\n\\1\n<!-- end -->\nb\n<!-- y -->\nnew\n<!-- end -->\n"
     assert publish.fill(page, {"x": "\\1", "y": "new"}) == expected
     with pytest.raises(SystemExit, match="<!-- z -->"):
