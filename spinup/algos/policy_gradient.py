@@ -66,7 +66,7 @@ class PolicyGradient(OnPolicy):
         return self.policy.act(obs, explore)
 
     def _explore_in_numpy(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
-        """In training this stands in for the `act` above, at a third of the cost. Overriding `act` turns it off."""
+        """In training this stands in for the `act` above, which is slower. Overriding `act` turns it off."""
         return self.policy.explore_in_numpy(obs, noise) if type(self.policy) is GaussianPolicy else None
 
     @compiled

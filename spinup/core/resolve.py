@@ -75,9 +75,8 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
         with contextlib.suppress(UsageError):  # `warm_start` reports a bad source; a continued run no longer needs one
             source = RunFolder.find(str(given["init_from"])).read_config() or {}
             if "layer_norm" in source and "layer_norm" in cls.Config.model_fields:
-                preset["layer_norm"] = source[
-                    "layer_norm"
-                ]  # the weights would load without it, and mean something else
+                # The weights would load without it, and mean something else.
+                preset["layer_norm"] = source["layer_norm"]
 
     # The folder may hold the settings, so it has to be found before they are known.
     place = validate(RunConfig, {key: given[key] for key in _PLACE if key in given})
