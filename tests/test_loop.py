@@ -280,15 +280,24 @@ def test_init_from_takes_networks_and_normaliser_but_no_counters():
     assert second.config.start_steps == second.critic_optimizer.state_dict()["count"] == 0
     assert np.array_equal(second._spinup.agent.encoder.shift, first._spinup.agent.encoder.shift)
     with pytest.raises(spinup.UsageError, match=r"add --hidden_sizes \[16,16\]"):
-        spinup.SAC("Match-v0", init_from="first")
+        spinup.SAC("Match-v0", hidden_sizes=(8,), init_from="first")
     with pytest.raises(spinup.UsageError, match="does not fit"):
         tiny("sac", "Pendulum-v1", normalize_obs=True, init_from="first")
 
 
-def test_init_from_keeps_the_critics_of_a_run_with_another_layer_norm():
-    first = tiny("ddpg", layer_norm=False, output_dir="first")
+@pytest.mark.parametrize(
+    "name, unusual",
+    [
+        ("ddpg", {"layer_norm": False, "normalize_obs": False, "critic_sizes": (4,)}),
+        ("ppo", {"activation": "elu", "obs_clip": 2.0, "obs_min_std": 0.5}),
+    ],
+)
+def test_init_from_needs_no_flags_for_a_run_with_other_defaults(name, unusual):
+    first = tiny(name, **unusual, output_dir="first")
     first.learn()
-    torch.testing.assert_close(weights(tiny("ddpg", init_from="first")), weights(first))
+    second = type(first)("Match-v0", init_from="first")
+    torch.testing.assert_close(weights(second), weights(first))
+    assert {key: getattr(second.config, key) for key in unusual} == unusual
 
 
 def test_different_experiments_get_different_folders():

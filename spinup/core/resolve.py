@@ -70,13 +70,8 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
     preset = preset_settings(
         str(given.get("preset", cls.Config.model_fields["preset"].default)), cls, env_name, has_goals
     )
-    if given.get("init_from") and issubclass(cls.Config, ReplayConfig):
-        preset["start_steps"] = 0
-        with contextlib.suppress(UsageError):  # `warm_start` reports a bad source; a continued run no longer needs one
-            source = RunFolder.find(str(given["init_from"])).read_config() or {}
-            if "layer_norm" in source and "layer_norm" in cls.Config.model_fields:
-                # The weights would load without it, and mean something else.
-                preset["layer_norm"] = source["layer_norm"]
+    if given.get("init_from"):
+        preset |= _inherited(cls, str(given["init_from"]))
 
     # The folder may hold the settings, so it has to be found before they are known.
     place = validate(RunConfig, {key: given[key] for key in _PLACE if key in given})
@@ -101,6 +96,21 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
 
 
 _PLACE = ("exp_name", "data_dir", "output_dir", "datestamp", "overwrite", "seed")
+
+# Weights mean what they did only under the same values of these.
+_INHERITED = (
+    "hidden_sizes", "critic_sizes", "activation", "layer_norm", "normalize_obs", "obs_clip", "obs_min_std",
+    "goal_offset",
+)  # fmt: skip
+
+
+def _inherited(cls: "type[Algorithm]", source: str) -> dict[str, Any]:
+    """What `--init_from` puts over the preset. The source's defaults may not be today's."""
+    theirs: dict[str, Any] = {}
+    with contextlib.suppress(UsageError):  # `warm_start` reports a bad source; a continued run no longer needs one
+        theirs = RunFolder.find(source).read_config() or {}
+    settings = {name: theirs[name] for name in _INHERITED if name in theirs} | {"start_steps": 0}
+    return {name: value for name, value in settings.items() if name in cls.Config.model_fields}
 
 
 def experiment_name(
