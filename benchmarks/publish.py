@@ -1,4 +1,4 @@
-"""Rebuild graphs/ and the tables of docs/benchmarks.md from benchmarks/results. It trains nothing.
+"""Rebuild graphs/, and the tables of docs/benchmarks.md and the README, from benchmarks/results. It trains nothing.
 
 python benchmarks/publish.py
 
@@ -21,7 +21,8 @@ from spinup.experiments.sweep import plan, write_figures
 from spinup.naming import slug
 
 HERE = Path(__file__).resolve().parent
-RESULTS, GRAPHS, PAGE = HERE / "results", HERE.parent / "graphs", HERE.parent / "docs" / "benchmarks.md"
+RESULTS, GRAPHS = HERE / "results", HERE.parent / "graphs"
+PAGE, README = HERE.parent / "docs" / "benchmarks.md", HERE.parent / "README.md"
 
 
 class Results:
@@ -65,7 +66,7 @@ def fill(page: str, texts: dict[str, str]) -> str:
         marked = re.compile(rf"(<!-- {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
         page, count = marked.subn(lambda found, text=text: f"{found[1]}{text}\n{found[2]}", page)
         if count != 1:
-            raise SystemExit(f"{PAGE} must have one <!-- {name} --> line, and an <!-- end --> after it.")
+            raise SystemExit(f"The page must have one <!-- {name} --> line, and an <!-- end --> after it.")
     return page
 
 
@@ -96,6 +97,7 @@ def main() -> None:
     found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(fetch.curves()))]
     found["ablations"] = [(2, tables.returns(ere)), (2, tables.fetch(push))]
     found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time")))]
+    found["minutes"] += [(1, tables.minutes(fetch.curves("time")))]
     found["random"] = [(0, [list(random), [f"{value:,.0f}" for value in random.values()]])]
     texts = {}
     for name, parts in found.items():
@@ -105,7 +107,14 @@ def main() -> None:
     texts["sources"] = "\n".join(f"- **{name}.** {source['about']}" for name, source in published["sources"].items())
     videos = (f"![{path.stem}](../graphs/videos/{path.name})" for path in sorted(GRAPHS.glob("videos/*.gif")))
     texts["videos"] = "\n".join(videos) or "None has been recorded yet."
-    PAGE.write_text(fill(PAGE.read_text(encoding="utf-8"), texts), encoding="utf-8")
+    (header, *on_rows), (_, *off_rows) = (found[name][-1][1] for name in ("on-policy", "off-policy"))
+    fetch_rows = [[*row[:4], row[5]] for row in tables.fetch(fetch.curves())]
+    headlines = {
+        "medians": tables.as_markdown([header, *on_rows, *off_rows], 1),
+        "fetch": tables.as_markdown(fetch_rows, 2),
+    }
+    for path, parts in (PAGE, texts), (README, headlines):
+        path.write_text(fill(path.read_text(encoding="utf-8"), parts), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from spinup.experiments.curves import Curve, by_env_and_method
@@ -75,42 +75,52 @@ def scores(curves: Sequence[Curve], last: int, published: dict[str, Any], random
 
 
 def medians(curves: Sequence[Curve], last: int, published: dict[str, Any], random: dict[str, float]) -> Table:
-    by_method: dict[str, list[float]] = {}
-    for (_, method), ratio in _ratios(curves, last, published, random).items():
-        if not math.isnan(ratio):
-            by_method.setdefault(method, []).append(ratio)
-    rows = [[method, str(len(each)), _ratio_text(statistics.median(each))] for method, each in by_method.items()]
-    return [["Method", "Tasks", "Median gain ratio"], *rows]
+    ratios = {cell: ratio for cell, ratio in _ratios(curves, last, published, random).items() if not math.isnan(ratio)}
+    table = [["Method", "Steps", "Tasks", "Runs", "Median gain ratio"]]
+    for method in dict.fromkeys(method for _, method in ratios):
+        each = [ratio for (_, name), ratio in ratios.items() if name == method]
+        runs = [run for run in curves if run.method == method and (run.env, method) in ratios]
+        counts = _steps_text(runs[0].x[-1]), str(len(each)), str(len(runs))
+        table.append([method, *counts, _ratio_text(statistics.median(each))])
+    return table
 
 
-def _steps_to(runs: Sequence[Curve], success: float) -> float:
-    return statistics.median(first_reaching(run.x, run.y, success, window=2) for run in runs)
+def _steps_to(run: Curve, success: float) -> float:
+    return first_reaching(run.x, run.y, success, window=2)
 
 
 def _steps_text(steps: float) -> str:
-    return f"{steps / 1000:g}k" if math.isfinite(steps) else "not reached"
+    if math.isinf(steps):
+        return "not reached"
+    return f"{steps / 1000:g}k" if steps < 1e6 else f"{steps / 1e6:g}M"
+
+
+def _median_and_each(values: Sequence[float], as_text: Callable[[float], str]) -> str:
+    each = f" ({', '.join(map(as_text, values))})" if len(set(values)) > 1 else ""
+    return as_text(statistics.median(values)) + each
 
 
 def reach(curves: Sequence[Curve]) -> Table:
-    rows = [[str(run.seed), _steps_text(_steps_to([run], 1.0)), _steps_text(run.x[-1])] for run in curves]
+    rows = [[str(run.seed), _steps_text(_steps_to(run, 1.0)), _steps_text(run.x[-1])] for run in curves]
     return [["Seed", "Steps to 100%", "Stopped at"], *rows]
 
 
 def speed_up(her: Sequence[Curve], other: Sequence[Curve], success: float) -> str:
     """HER's steps over the other's. Where HER does not get there, its last evaluation gives a lower bound."""
-    slow, quick = _steps_to(her, success), _steps_to(other, success)
+    slow, quick = (statistics.median(_steps_to(run, success) for run in runs) for runs in (her, other))
     if math.isinf(quick):
         return ""
-    return f"{slow / quick:.1f}x" if math.isfinite(slow) else f"at least {min(run.x[-1] for run in her) / quick:.1f}x"
+    at_least = statistics.median(min(_steps_to(run, success), run.x[-1]) for run in her)
+    return f"{'at least ' * math.isinf(slow)}{at_least / quick:.1f}x"
 
 
 def fetch(curves: Sequence[Curve]) -> Table:
     table = [["Task", "Method", "Seeds", "Final success", "To 50%", "To 90%", "Speed-up at 50%", "Speed-up at 90%"]]
     for env, method, runs in _cells(curves):
         her = [run for run in curves if (run.env, run.method) == (env, HER)] if method != HER else []
-        steps = [_steps_text(_steps_to(runs, success)) for success in (0.5, 0.9)]
+        steps = [_median_and_each([_steps_to(run, success) for run in runs], _steps_text) for success in (0.5, 0.9)]
         gains = [speed_up(her, runs, success) if her else "" for success in (0.5, 0.9)]
-        table.append([env, method, str(len(runs)), f"{statistics.mean(_finals(runs, 1)):.0%}", *steps, *gains])
+        table.append([env, method, str(len(runs)), _median_and_each(_finals(runs, 2), "{:.0%}".format), *steps, *gains])
     return table
 
 

@@ -185,6 +185,13 @@ def test_td3_delays_its_actor_and_targets():
         assert moved == ({"critics", "actor", "target_actor", "target_critics"} if update == 3 else {"critics"})
 
 
+@pytest.mark.parametrize("name", OFF_POLICY)
+def test_the_auto_preset_tunes_the_benchmarked_methods_and_none_leaves_the_papers_values(name):
+    auto, none = (ALGORITHMS[name]("Pendulum-v1", preset=preset).config for preset in ("auto", "none"))
+    assert (none.normalize_obs, none.batch_size) == (False, 256)
+    assert (auto.normalize_obs, auto.batch_size) == ((False, 256) if name in ("crossq", "tqc") else (True, 128))
+
+
 @pytest.mark.parametrize("name", ["vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop"])
 def test_the_spinningup_preset_gives_the_classic_values(name):
     config = ALGORITHMS[name]("Pendulum-v1", preset="spinningup", gamma=0.9).config

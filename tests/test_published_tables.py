@@ -31,16 +31,24 @@ def test_scores_stand_beside_the_published_ones_for_the_same_task():
     assert header[3:] == ["spinup", "Spinning Up", "Tianshou", "Gain ratio"]
     assert ["Hopper-v4", "PPO", "3", "3,520 ± 248", "1,770", "2,483", "2.00"] in rows
     assert ["Humanoid-v4", "PPO", "1", "700", "", "732", ""] in rows
-    assert tables.medians(*arguments)[1:] == [["PPO", "2", "1.50"]]
+    assert tables.medians(*arguments)[1:] == [["PPO", "15k", "2", "4", "1.50"]]
 
 
 def test_a_speed_up_is_a_lower_bound_where_her_does_not_get_there():
     her = curve("SAC+HER", "FetchPush-v4", [0, 0, 0, 0.1, 0.2, 0.5, 0.6, 0.7])
     quick = curve("SAC+HER+KER", "FetchPush-v4", [0, 0.5, 0.6, 0.9, 1, 1, 1, 1])
     assert [row[3:] for row in tables.fetch([her, quick])[1:]] == [
-        ["70%", "30k", "not reached", "", ""],
+        ["65%", "30k", "not reached", "", ""],
         ["100%", "10k", "20k", "3.0x", "at least 2.0x"],
     ]
+
+
+def test_the_fetch_table_shows_each_seed_and_bounds_a_median_that_is_not_known():
+    her = [curve("SAC+HER", "FetchPush-v4", values) for values in ([0, 0, 0, 1, 1, 1], [0] * 6)]
+    quick = [curve("SAC+HER+KER", "FetchPush-v4", values) for values in ([1] * 6, [0, 0, 1, 1, 1, 1])]
+    slow_row, quick_row = tables.fetch(her + quick)[1:]
+    assert slow_row[3:6] == ["50% (100%, 0%)", "not reached (15k, not reached)", "not reached (20k, not reached)"]
+    assert quick_row[5::2] == ["10k (5k, 15k)", "at least 2.5x"]  # the median of 20k and at least 30k, over 10k
 
 
 def test_tables_replace_only_what_is_marked():
