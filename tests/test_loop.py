@@ -1,6 +1,7 @@
 """What the loop hands to an algorithm, and what it logs."""
 
 import itertools
+import shutil
 
 import gymnasium as gym
 import numpy as np
@@ -279,7 +280,7 @@ def test_init_from_takes_networks_and_normaliser_but_no_counters():
     torch.testing.assert_close(weights(second), weights(first))
     assert second.config.start_steps == second.critic_optimizer.state_dict()["count"] == 0
     assert np.array_equal(second._spinup.agent.encoder.shift, first._spinup.agent.encoder.shift)
-    with pytest.raises(spinup.UsageError, match=r"add --hidden_sizes \[16,16\]"):
+    with pytest.raises(spinup.UsageError, match=r"hidden_sizes \[16,16\]. Drop --hidden_sizes"):
         spinup.SAC("Match-v0", hidden_sizes=(8,), init_from="first")
     with pytest.raises(spinup.UsageError, match="does not fit"):
         tiny("sac", "Pendulum-v1", normalize_obs=True, init_from="first")
@@ -298,6 +299,21 @@ def test_init_from_needs_no_flags_for_a_run_with_other_defaults(name, unusual):
     second = type(first)("Match-v0", init_from="first")
     torch.testing.assert_close(weights(second), weights(first))
     assert {key: getattr(second.config, key) for key in unusual} == unusual
+
+
+@pytest.mark.filterwarnings("ignore:.*start afresh")
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_init_from_a_policy_file_takes_that_files_actor(is_alone):
+    early = tiny("sac", steps=100, output_dir="run")
+    early.learn()
+    file = shutil.copy("run/policy.safetensors", "early.safetensors" if is_alone else "run/early.safetensors")
+    late = tiny("sac", steps=200, output_dir="run")
+    late.learn()
+    new = spinup.SAC("Match-v0", init_from=file)
+    torch.testing.assert_close(new.actor.state_dict(), early.actor.state_dict())
+    assert np.array_equal(new._spinup.agent.encoder.shift, early._spinup.agent.encoder.shift)
+    if not is_alone:
+        torch.testing.assert_close(new.critics.state_dict(), late.critics.state_dict())
 
 
 def test_different_experiments_get_different_folders():

@@ -1,6 +1,5 @@
 """From what the user gave to a run's settings: class defaults, then a preset or the saved run, then the user's."""
 
-import contextlib
 import functools
 import json
 from collections.abc import Collection
@@ -11,12 +10,13 @@ from pydantic import Field, create_model
 
 from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, plan_replay, split_word
 from spinup.buffers.wrapper import Wrapper
-from spinup.core.config import ReplayConfig, RolloutConfig, RunConfig, is_learning
+from spinup.core.config import ReplayConfig, RolloutConfig, RunConfig
 from spinup.core.presets import merge, preset_settings
+from spinup.core.warm_start import inherited_settings
 from spinup.errors import UsageError
 from spinup.naming import default_name, flatten, nest, run_path
 from spinup.runs.folder import RECORD_KEYS, RunFolder
-from spinup.settings import validate
+from spinup.settings import is_learning, validate
 
 if TYPE_CHECKING:
     from spinup.core.algorithm import Algorithm
@@ -70,13 +70,13 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
     preset = preset_settings(
         str(given.get("preset", cls.Config.model_fields["preset"].default)), cls, env_name, has_goals
     )
-    if given.get("init_from"):
-        preset |= _inherited(cls, str(given["init_from"]))
+    inherited = inherited_settings(cls.Config, str(given["init_from"])) if given.get("init_from") else {}
+    preset = {name: value for name, value in preset.items() if name not in inherited}
 
     # The folder may hold the settings, so it has to be found before they are known.
     place = validate(RunConfig, {key: given[key] for key in _PLACE if key in given})
     if place.output_dir is None:
-        draft, _ = _configure(cls, preset, given, plan)
+        draft, _ = _configure(cls, preset | inherited, given, plan)
         name = place.exp_name or experiment_name(cls, draft, given, env_name)
         folder = RunFolder(run_path(place.data_dir, name, place.seed, place.datestamp))
         given = given | {"exp_name": name}
@@ -87,7 +87,7 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
     if saved is not None:
         config, plan = _continue(cls, saved, given, plan, folder)
         return Resolved(config, folder, plan, saved, {}, given)
-    config, plan = _configure(cls, preset, given, plan)
+    config, plan = _configure(cls, preset | inherited, given, plan)
     if config.exp_name is None:
         config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, env_name)})
     if issubclass(cls.Config, RolloutConfig) and config.test_every is None:
@@ -96,21 +96,6 @@ def resolve(cls: "type[Algorithm]", given: dict[str, Any], env_name: str, has_go
 
 
 _PLACE = ("exp_name", "data_dir", "output_dir", "datestamp", "overwrite", "seed")
-
-# Weights mean what they did only under the same values of these.
-_INHERITED = (
-    "hidden_sizes", "critic_sizes", "activation", "layer_norm", "normalize_obs", "obs_clip", "obs_min_std",
-    "goal_offset",
-)  # fmt: skip
-
-
-def _inherited(cls: "type[Algorithm]", source: str) -> dict[str, Any]:
-    """What `--init_from` puts over the preset. The source's defaults may not be today's."""
-    theirs: dict[str, Any] = {}
-    with contextlib.suppress(UsageError):  # `warm_start` reports a bad source; a continued run no longer needs one
-        theirs = RunFolder.find(source).read_config() or {}
-    settings = {name: theirs[name] for name in _INHERITED if name in theirs} | {"start_steps": 0}
-    return {name: value for name, value in settings.items() if name in cls.Config.model_fields}
 
 
 def experiment_name(

@@ -209,6 +209,8 @@ class Run:
         yield f"{self._cls.__name__} on {env_name(self.env)}, seed {config.seed}, in {self.folder.path}"
         if changes and config.preset != "none":
             yield f"Preset {config.preset}: " + ", ".join(f"{name} {value}" for name, value in changes.items())
+        if config.init_from and self.resolved.saved is None:
+            yield f"From {config.init_from}: the networks, the normaliser and the settings that shape them"
         if isinstance(config, ReplayConfig):
             usual = canonical_word(self._cls.Config.model_fields["replay"].default).split("+")
             left_out = [

@@ -1,39 +1,85 @@
 """`--init_from`: begin with another run's networks and normaliser."""
 
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import torch
 
-from spinup.core.agent import Agent
+from spinup.core.config import RunConfig
 from spinup.errors import UsageError, warn
 from spinup.runs.archive import read_archive
 from spinup.runs.checkpoints import Checkpoints
 from spinup.runs.folder import RunFolder
 from spinup.runs.snapshot import weights_in
 
+if TYPE_CHECKING:
+    from spinup.core.agent import Agent
+
+# Weights mean what they did only under the same values of these. A flag may change the second group.
 _SHAPING = ("hidden_sizes", "activation", "normalize_obs", "goal_offset")
+_ADJUSTABLE = ("critic_sizes", "layer_norm", "obs_clip", "obs_min_std")
 
 
-def warm_start(agent: Agent, path: str) -> None:
-    folder = RunFolder.find(path)
-    settings = folder.read_config() or {}
+def inherited_settings(config: type[RunConfig], path: str) -> dict[str, Any]:
+    """What `--init_from` puts over the preset, since the source's defaults may not be today's."""
+    theirs: dict[str, Any] = {}
+    with contextlib.suppress(UsageError):  # `warm_start` reports a bad source; a continued run no longer needs one
+        theirs = _settings_of(path)
+    settings = {name: theirs[name] for name in _SHAPING + _ADJUSTABLE if name in theirs} | {"start_steps": 0}
+    return {name: value for name, value in settings.items() if name in config.model_fields}
+
+
+def _policy_file(path: str) -> dict[str, Any] | None:
+    file = Path(path).expanduser()
+    if not (file.is_file() and file.suffix == ".safetensors"):
+        return None
+    if "about" not in (policy := read_archive(file)):
+        raise UsageError(f"--init_from {path} is not a policy file. Name the run's folder, or its policy.safetensors.")
+    return policy
+
+
+def _settings_of(path: str) -> dict[str, Any]:
+    policy = _policy_file(path)
+    return policy["about"]["config"] if policy else RunFolder.find(path).read_config() or {}
+
+
+def _saved_agents(path: str) -> list[dict[str, Any]]:
+    """The run's newest state, then the policy file if one is named. That holds only what acting needs."""
+    folder, policy = RunFolder.find(path), _policy_file(path)
+    checkpoints = Checkpoints(folder.checkpoints)
+    newest = [checkpoints.load(lambda state: None, warn)["agent"]] if checkpoints.states() else []
+    return [*newest, policy] if policy else newest or [read_archive(folder.policy)]
+
+
+def warm_start(agent: "Agent", path: str) -> None:
+    settings = _settings_of(path)
     for name in _SHAPING:
         mine, theirs = getattr(agent.config, name), settings.get(name)
         if (list(mine) if isinstance(mine, tuple) else mine) != theirs:
             raise UsageError(
-                f"--init_from {path} was trained with other networks: add --{name} {str(theirs).replace(' ', '')}"
+                f"--init_from {path} was trained with {name} {str(theirs).replace(' ', '')}. Drop --{name}."
             )
-    checkpoints = Checkpoints(folder.checkpoints)
-    saved = checkpoints.load(lambda state: None, warn)["agent"] if checkpoints.states() else read_archive(folder.policy)
-    source, target = dict(weights_in(saved["algorithm"])), dict(weights_in(agent.snapshot()["algorithm"]))
-    shared = [name for name in target if name in source]
-    misfits = [name for name in shared if source[name].shape != target[name].shape]
-    if misfits or not shared or len(saved["encoder"]["mean"]) != agent.spec.obs_dim:
+    saved = _saved_agents(path)
+    source = {name: tensor for each in saved for name, tensor in weights_in(each["algorithm"])}
+    target, encoder = dict(weights_in(agent.snapshot()["algorithm"])), saved[-1]["encoder"]
+    if misfit := _misfit(source, target, len(encoder["mean"]), agent.spec.obs_dim):
         raise UsageError(
-            f"--init_from {path} does not fit: its networks ({settings.get('algorithm')} on "
-            f"{settings['fixed_at_start'].get('spaces')}) differ from this run's ({agent.spec.summary()})."
+            f"--init_from {path} does not fit: {misfit}. Use its algorithm and sizes, on a task with the same spaces."
         )
     with torch.no_grad():
-        for name in shared:
+        for name in target.keys() & source.keys():
             target[name].copy_(source[name])
-    agent.encoder.load_state_dict(saved["encoder"])
+    agent.encoder.load_state_dict(encoder)
     if fresh := sorted({name.partition(".")[0] for name in target if name not in source}):
         warn(f"--init_from {path} has no weights for {', '.join(fresh)}; these start afresh.")
+
+
+def _misfit(source: dict[str, Any], target: dict[str, Any], their_inputs: int, inputs: int) -> str | None:
+    if their_inputs != inputs:
+        return f"its networks take {their_inputs} inputs, and this run's take {inputs}"
+    shared = [name for name in target if name in source]
+    for name in shared:
+        if source[name].shape != target[name].shape:
+            return f"its {name} is {list(source[name].shape)}, and this run's is {list(target[name].shape)}"
+    return None if shared else "it has none of this algorithm's networks"
