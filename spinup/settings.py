@@ -1,4 +1,4 @@
-"""The base of every group of settings, and the number ranges they share."""
+"""The base of every group of settings, the number ranges they share, and which settings change what is learned."""
 
 import types
 import typing
@@ -18,6 +18,17 @@ Positive = Annotated[float, Field(gt=0, le=_LARGEST)]
 NonNegative = Annotated[float, Field(ge=0, le=_LARGEST)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 LearningRate = Annotated[float, Field(gt=0, le=10)]
+
+# Every setting that is in neither group can change what is learned, and is fixed once a run starts.
+STOPPING = ("steps", "epochs", "max_time", "stop_at_return", "stop_at_success", "stop_window")
+WATCHING = (
+    "num_test_episodes", "test_every", "exp_name", "data_dir", "output_dir", "datestamp", "save_freq", "save_every",
+    "overwrite", "compile", "device", "threads", "env_workers", "tensorboard", "quiet",
+)  # fmt: skip
+
+
+def is_learning(name: str) -> bool:
+    return name not in STOPPING and name not in WATCHING
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import spinup
 from spinup.experiments import plots, statistics
-from spinup.experiments.curves import find_curves
+from spinup.experiments.curves import find_curves, unlike_run_notes
 
 pytestmark = pytest.mark.filterwarnings("always::spinup.errors.SpinupWarning")
 
@@ -30,6 +30,16 @@ def write_run(name, seed, xs, ys, env="Hopper-v4", column="AverageTestEpRet"):
         f"TotalEnvInteracts\t{column}\n" + "".join(f"{x}\t{y}\n" for x, y in zip(xs, ys, strict=True))
     )
     return folder
+
+
+def test_runs_that_share_a_name_but_not_their_learning_settings_are_pointed_out():
+    for seed, batch_size in enumerate([256, 128, 128]):
+        config = {"format_version": 1, "exp_name": "sac", "env": "Hopper-v4", "seed": seed, "gamma": 0.99}
+        config |= {"batch_size": batch_size, "threads": seed + 1, "versions": {"torch": str(seed)}}
+        (write_run("sac", seed, [1, 2], [3, 4]) / "config.json").write_text(json.dumps(config))
+    curves = find_curves(["logs/"], "steps", "Performance")
+    assert unlike_run_notes(curves) == ["sac on Hopper-v4: its runs differ in batch_size."]
+    assert unlike_run_notes(curves[1:]) == []
 
 
 def read(content):

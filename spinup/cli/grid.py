@@ -4,12 +4,13 @@ import warnings
 from typing import Any
 
 from spinup.core.algorithm import Algorithm
-from spinup.core.config import RolloutConfig, is_learning
+from spinup.core.config import RolloutConfig
 from spinup.errors import UsageError
 from spinup.experiments.executor import conclude, execute
 from spinup.experiments.grid import Axis, variant_name, variants
 from spinup.experiments.job import Job
 from spinup.experiments.spelling import our_settings
+from spinup.settings import is_learning
 
 # Spinning Up makes a shorthand from the full name of the flag.
 _SPINNING_UP_KEYS = {"hid": "ac_kwargs:hidden_sizes", "act": "ac_kwargs:activation", "env": "env_name"}

@@ -9,10 +9,10 @@ from typing import Any
 
 from spinup.buffers.plan import WRAPPERS, plan_replay
 from spinup.core.algorithm import Algorithm
-from spinup.core.config import STOPPING, WATCHING, ReplayConfig, RunConfig
+from spinup.core.config import ReplayConfig, RunConfig
 from spinup.core.presets import preset_names
 from spinup.core.resolve import ALIASES
-from spinup.settings import Settings
+from spinup.settings import STOPPING, WATCHING, Settings
 
 _FOOTER = f"""Several values make a grid (--seed 0 1 2), and --workers N runs N of its runs at a time.
 Presets: {", ".join(preset_names())}. Defaults are shown before the preset.

@@ -5,7 +5,7 @@ from pathlib import Path
 from spinup.cli.parser import Parser, whole_number
 from spinup.errors import UsageError, warn
 from spinup.experiments import plots
-from spinup.experiments.curves import find_curves, short_run_notes
+from spinup.experiments.curves import find_curves, unlike_run_notes
 from spinup.naming import slug
 from spinup.screen import has_screen
 
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
         from matplotlib import pyplot
     for value in options.value:
         curves = find_curves(options.logdir, options.xaxis, value, options.legend, options.select, options.exclude)
-        for note in short_run_notes(curves)[:20]:
+        for note in unlike_run_notes(curves)[:20]:
             warn(note)
         looks = {"width": options.smooth, "each_run": options.count, "estimator": options.est}
         figure = plots.draw(curves, options.xaxis, figure=None if out else pyplot.figure(), **looks)

@@ -11,17 +11,7 @@ from spinup.settings import Count, CountOrZero, Fraction, Positive, Settings, se
 
 Width = Annotated[int, Field(ge=1, le=65_536)]
 Widths = Annotated[tuple[Width, ...], Field(max_length=64)]
-
-# Every setting that is in neither group can change what is learned, and is fixed once a run starts.
-STOPPING = ("steps", "epochs", "max_time", "stop_at_return", "stop_at_success", "stop_window")
-WATCHING = (
-    "num_test_episodes", "test_every", "exp_name", "data_dir", "output_dir", "datestamp", "save_freq", "save_every",
-    "overwrite", "compile", "device", "threads", "env_workers", "tensorboard", "quiet",
-)  # fmt: skip
-
-
-def is_learning(name: str) -> bool:
-    return name not in STOPPING and name not in WATCHING
+BatchSize = Annotated[int, Field(ge=1, le=2**20)]
 
 
 class RunConfig(Settings):
@@ -39,7 +29,7 @@ class RunConfig(Settings):
     obs_min_std: Positive = setting(1e-4, "floor under the standard deviation that observations are divided by")
     goal_offset: bool = setting(False, "give the networks desired_goal - achieved_goal as an extra input")
     preset: str = setting("auto", "a named set of settings, or none")
-    init_from: str | None = setting(None, "take the networks and normaliser of this run folder")
+    init_from: str | None = setting(None, "start from this run or policy file, with no random warm-up")
 
     steps: Count = setting(1_000_000, "environment steps to train for, summed over all environments")
     epochs: Count | None = setting(None, "the same budget in epochs")
@@ -123,7 +113,7 @@ class RunConfig(Settings):
 class ReplayConfig(RunConfig):
     replay: str = setting("uniform", "any of her, ker, ger, ere, nstep, per, iter and file.py:Class, joined by +")
     replay_size: int = setting(1_000_000, "transitions that replay holds", ge=1, lt=2**31)
-    batch_size: int = setting(256, "transitions in an update", ge=1, le=2**20)
+    batch_size: BatchSize = setting(256, "transitions in an update")
     start_steps: CountOrZero = setting(10_000, "steps of uniformly random actions at the start")
     random_action_prob: Fraction = setting(0.0, "chance of a uniformly random action after that")
     update_after: CountOrZero = setting(1000, "steps before the first update")

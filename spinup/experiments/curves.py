@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from spinup.errors import UsageError, did_you_mean, warn
 from spinup.experiments.logs import Table
 from spinup.experiments.results import RESULT_SUFFIX, Result
 from spinup.runs.files import read_json_object
+from spinup.runs.folder import RECORD_KEYS
+from spinup.settings import is_learning
 
 UNKNOWN_ENV = "unknown environment"
 _LOG_NAMES = ("progress.txt", "progress.tsv", "progress.csv")
@@ -37,6 +39,7 @@ class Curve:
     x: np.ndarray  # increasing
     y: np.ndarray
     column: str  # the one that y came from
+    settings: dict[str, Any] = field(default_factory=dict)  # known for spinup's own runs
 
 
 def full_name(column: str) -> str:
@@ -152,17 +155,23 @@ def _curve(file: Path, source: Table | Result, x_name: str, y_name: str) -> Curv
         return None
     # Sorted by x. Where a restarted run logged a step twice, the later row counts.
     x, last = np.unique(x[measured][::-1], return_index=True)
-    about = (source.method, source.env, source.seed) if isinstance(source, Result) else _identify(file.resolve().parent)
-    return Curve(file, *about, x, y[measured][::-1][last], column)
+    y = y[measured][::-1][last]
+    if isinstance(source, Result):
+        return Curve(file, source.method, source.env, source.seed, x, y, column, source.settings)
+    config = _read_config(folder := file.resolve().parent)
+    return Curve(file, *_identify(folder, config), x, y, column, config if "format_version" in config else {})
 
 
-def _identify(folder: Path) -> tuple[str, str, int | None]:
-    """Method, environment and seed: from config.json where it tells, else from the folder's name."""
-    config: dict[str, Any] = {}
+def _read_config(folder: Path) -> dict[str, Any]:
     try:
-        config = read_json_object(folder / "config.json") if (folder / "config.json").exists() else {}
+        return read_json_object(folder / "config.json") if (folder / "config.json").exists() else {}
     except UsageError as error:
         warn(f"{error} The run is named after its folder.")
+        return {}
+
+
+def _identify(folder: Path, config: dict[str, Any]) -> tuple[str, str, int | None]:
+    """Method, environment and seed: from config.json where it tells, else from the folder's name."""
     in_name = re.fullmatch(r"(.+)_s(\d{1,18})", folder.name)
     name = config.get("exp_name")
     method = name if isinstance(name, str) and name else in_name[1] if in_name else folder.name
@@ -192,7 +201,8 @@ def by_env_and_method(curves: Iterable[Curve]) -> dict[str, dict[str, list[Curve
     return groups
 
 
-def short_run_notes(curves: Sequence[Curve]) -> list[str]:
+def unlike_run_notes(curves: Sequence[Curve]) -> list[str]:
+    """Where runs that are averaged differ in more than their seeds."""
     notes = []
     for env, methods in by_env_and_method(curves).items():
         for method, runs in methods.items():
@@ -202,7 +212,16 @@ def short_run_notes(curves: Sequence[Curve]) -> list[str]:
                 for run in runs
                 if run.x[-1] < 0.95 * longest
             ]
+            if names := _differing_settings(runs):
+                notes.append(f"{method} on {env}: its runs differ in {', '.join(names[:10])}.")
     return notes
+
+
+def _differing_settings(runs: Sequence[Curve]) -> list[str]:
+    """A default name holds only the flags that were typed, so it also covers runs made under other defaults."""
+    first: dict[str, Any] = {}
+    differing = {name for run in runs for name, value in run.settings.items() if first.setdefault(name, value) != value}
+    return sorted(filter(is_learning, differing - {"seed", "env", "init_from", "preset", *RECORD_KEYS}))
 
 
 def run_name(curve: Curve) -> str:

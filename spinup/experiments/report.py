@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spinup.experiments import statistics
-from spinup.experiments.curves import Curve, by_env_and_method, full_name, short_run_notes
+from spinup.experiments.curves import Curve, by_env_and_method, full_name, unlike_run_notes
 
 _MOST_COMPARED = 20
 
@@ -72,7 +72,7 @@ def make_report(
 
     notes = [f"{each.method} on {each.env}, seed {each.seed}, failed: {each.error}" for each in failures]
     sections = [scores, _overall(finals, notes), _improvement(finals, notes)]
-    return Report([section for section in sections if section.rows], notes + short_run_notes(curves))
+    return Report([section for section in sections if section.rows], notes + unlike_run_notes(curves))
 
 
 def _score_cells(runs: list[Curve], finals: np.ndarray, thresholds: Sequence[float], window: int) -> list[Cell]:

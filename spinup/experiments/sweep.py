@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from spinup.buffers.plan import canonical_word
-from spinup.core.config import WATCHING, RolloutConfig
+from spinup.core.config import RolloutConfig
 from spinup.core.resolve import algorithm_id, as_data, short_name
 from spinup.deploy.saved_run import find_algorithm
 from spinup.errors import BadSetting, SpinupError, UsageError, describe, warn
@@ -26,6 +26,7 @@ from spinup.experiments.spelling import our_settings
 from spinup.experiments.suite import Cell, Figures
 from spinup.naming import slug
 from spinup.runs.files import write_atomically
+from spinup.settings import WATCHING
 
 _MEASURING = ("num_test_episodes", "test_every")  # they leave learning alone, but change the curve
 
