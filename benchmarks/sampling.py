@@ -21,7 +21,7 @@ BURST, EPISODE = 50, 50
 
 def filled(rows: int) -> tuple[spinup.SAC, ReplayFeed]:
     """Fetch-shaped rows of noise: the cost of sampling does not depend on their values."""
-    sac = spinup.SAC("FetchPush-v4", preset="none", replay="iter", normalize_obs=True, overwrite=True)
+    sac = spinup.SAC("FetchPush-v4", preset="none", replay="iter", batch_size=256, overwrite=True)
     feed, rng = sac._spinup.new_feed(), np.random.default_rng(0)
     assert isinstance(feed, ReplayFeed)
     obs, next_obs = rng.random((2, rows, sac._spinup.spec.obs_dim), np.float32)

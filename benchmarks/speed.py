@@ -42,12 +42,11 @@ CASES = {
 def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
     import spinup
 
+    like_the_peers = {"batch_size": 256, "normalize_obs": False, "start_steps": 100, "update_after": 100}
     settings: dict[str, Any] = {
         "PPO": {"target_kl": None},
         "TRPO": {"cg_iters": 15, "train_v_iters": 10, "minibatch_size": 128},
-    }.get(
-        case.algorithm, {"start_steps": 100, "update_after": 100, "replay": "her" if "Fetch" in case.env else "uniform"}
-    )
+    }.get(case.algorithm, like_the_peers | {"replay": "her" if "Fetch" in case.env else "uniform"})
     settings |= {"preset": "none", "steps_per_epoch": case.stretch, "num_test_episodes": 0, "save_every": 1e9}
     settings["compile"] = "on" if name == "spinup" else "off"
     with tempfile.TemporaryDirectory() as folder:

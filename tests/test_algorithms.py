@@ -185,11 +185,18 @@ def test_td3_delays_its_actor_and_targets():
         assert moved == ({"critics", "actor", "target_actor", "target_critics"} if update == 3 else {"critics"})
 
 
-@pytest.mark.parametrize("name", OFF_POLICY)
-def test_the_auto_preset_tunes_the_benchmarked_methods_and_none_leaves_the_papers_values(name):
-    auto, none = (ALGORITHMS[name]("Pendulum-v1", preset=preset).config for preset in ("auto", "none"))
-    assert (none.normalize_obs, none.batch_size) == (False, 256)
-    assert (auto.normalize_obs, auto.batch_size) == ((False, 256) if name in ("crossq", "tqc") else (True, 128))
+@pytest.mark.parametrize(
+    "name, preset, expected",
+    [
+        ("sac", "spinningup", (False, 100, 10_000)),
+        ("sop", "spinningup", (False, 256, 10_000)),
+        ("crossq", "crossq-paper", (False, 256, 5000)),
+        ("tqc", "tqc-paper", (False, 256, 10_000)),
+    ],
+)
+def test_tuned_defaults_do_not_reach_the_fixed_presets(name, preset, expected):
+    config = ALGORITHMS[name]("Pendulum-v1", preset=preset).config
+    assert (config.normalize_obs, config.batch_size, config.start_steps) == expected
 
 
 @pytest.mark.parametrize("name", ["vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop"])

@@ -138,7 +138,7 @@ def test_a_mistake_gets_one_message_before_any_work(capsys, line, message):
         ({"replay": "ere", "update_every": 1}, "ere with one update"),
         ({"stop_window": 5}, "--stop_window does nothing"),
         ({"test_every": 5}, "lower --steps_per_epoch"),
-        ({"obs_clip": 5}, "without --normalize_obs"),
+        ({"obs_clip": 5, "normalize_obs": False}, "without --normalize_obs"),
     ],
 )
 def test_a_setting_that_would_do_nothing_is_warned_about(settings, message):

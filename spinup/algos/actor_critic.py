@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from spinup.buffers import Batch
 from spinup.core.algorithm import OffPolicy
-from spinup.core.config import Widths
+from spinup.core.config import BatchSize, Widths
 from spinup.envs.spec import Spec
 from spinup.nets.critics import Critics, Target
 from spinup.nets.mlp import MLP
-from spinup.settings import NonNegative, setting
+from spinup.settings import CountOrZero, NonNegative, setting
 
 Twin = Literal["min", "mean"]
 TWIN = setting("min", "how two critics combine; min guards against overestimates, mean explores more")
@@ -25,6 +25,9 @@ def combine(q: Tensor, twin: Twin) -> Tensor:
 
 class ActorCritic(OffPolicy):
     class Config(OffPolicy.Config):
+        normalize_obs: bool = True
+        batch_size: BatchSize = 128
+        start_steps: CountOrZero = 5000
         critic_sizes: Widths | None = setting(None, "the critics' hidden widths; by default hidden_sizes")
         layer_norm: bool = setting(False, "LayerNorm after the critics' hidden layers")
         action_l2: NonNegative = setting(0.0, "weight of the mean squared action in the actor's loss")

@@ -4,7 +4,7 @@
               (s, a) and (s', a') pass through Q as one batch, so both are normalised by the same statistics
     actor and temperature:  as in SAC, once in `policy_delay` updates
 
-Departure: the critics are as wide as the actor, to suit a CPU; `--preset crossq-paper` has 2 x 2048.
+Departures: updates come in bursts; the critics are as wide as the actor (`--preset crossq-paper` has 2 x 2048).
 """
 
 from typing import Any, Self
@@ -16,20 +16,22 @@ from torch import Tensor, nn
 from spinup.algos.actor_critic import combine
 from spinup.algos.sac import SAC
 from spinup.buffers import Batch
+from spinup.core.config import BatchSize
 from spinup.envs.spec import Spec
 from spinup.nets.adam import Adam
 from spinup.nets.compile import compiled
 from spinup.nets.critics import Critics, Target
 from spinup.nets.policies import SquashedGaussianActor
 from spinup.nets.renorm import RenormedMLP
-from spinup.settings import CountOrZero, Repeats, setting
+from spinup.settings import Repeats, setting
 
 
 class CrossQ(SAC):
     """SAC without target networks."""
 
     class Config(SAC.Config):
-        start_steps: CountOrZero = 5000
+        normalize_obs: bool = False  # batch renormalisation does it
+        batch_size: BatchSize = 256
         polyak: float = setting(0.0, "not used: there are no target networks", ge=0, lt=1)
         policy_delay: Repeats = setting(3, "critic updates for each actor update")
 
@@ -81,6 +83,6 @@ class CrossQ(SAC):
         self.critic_optimizer.step(loss)
         return {"Q1Vals": q[0], "Q2Vals": q[1], "LossQ": loss, "priority": (q - target).abs().mean(0)}
 
-    @compiled
+    @compiled  # as a graph of its own, since most updates skip it
     def update_actor(self, obs: Tensor) -> dict[str, Any]:
         return super().update_actor(obs)

@@ -5,6 +5,7 @@
 
 Departures: exploration noise is Gaussian, not Ornstein-Uhlenbeck. The critic has LayerNorm, not batch normalisation
 and weight decay; with none of them it overrates actions that replay does not hold, and learning can stall.
+Observations are standardised, and updates come in bursts.
 """
 
 from typing import Any

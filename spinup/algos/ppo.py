@@ -3,7 +3,8 @@
     maximise  E[ min(r A, clip(r, 1 - eps, 1 + eps) A) ] + c H(pi),   r = pi(a|s) / pi_old(a|s)
 
 Departures: policy and value function are separate networks with their own optimisers; advantages are
-standardised, and recomputed before each pass; the policy stops once its KL passes 1.5 target_kl.
+standardised, and recomputed before each pass; the policy stops once its KL passes 1.5 target_kl. Observations and
+values are normalised, and the learning rates decay.
 """
 
 from typing import Any

@@ -4,7 +4,8 @@
     actor:        minimise  E[ alpha log pi(a|s) - min_i Q_i(s, a) ]
     temperature:  minimise  E[ -log(alpha) (log pi(a|s) + target_entropy) ]
 
-Departures: the temperature's loss has log(alpha) for alpha, which has the same fixed point; updates come in bursts.
+Departures: the temperature's loss has log(alpha) for alpha, which has the same fixed point. Observations are
+standardised, and updates come in bursts, with batches of 128.
 """
 
 import math

@@ -6,7 +6,8 @@
 
 There is no target actor, entropy or delay. ERE is the default replay; `--replay uniform` is plain SOP.
 
-Departure: bursts have a fixed length, unless `--update_every episode` asks for the paper's.
+Departures: observations are standardised, and batches hold 128 rows. Bursts have a fixed length, unless
+`--update_every episode` asks for the paper's.
 """
 
 from typing import Any
@@ -50,7 +51,7 @@ class SOP(ActorCritic):
         self.critics = self.make_critics(spec, count=2)
         for net in (*self.actor.modules(), *self.critics.modules()):
             if isinstance(net, MLP):
-                net.initialise("xavier")
+                net.initialise("xavier")  # as its authors do
         self.target_critics = Target(self.critics)
         self.actor_optimizer = Adam(self.actor.parameters(), config.lr)
         self.critic_optimizer = Adam(self.critics.parameters(), config.lr)

@@ -4,7 +4,7 @@
               a' = clip(mu_target(s') + clip(noise, -c, c), -1, 1)
     actor:    maximise  E[ Q_1(s, mu(s)) ],   and move the targets, once in `policy_delay` updates
 
-Departures: updates come in bursts, and both hidden layers are 256 wide.
+Departures: observations are standardised, updates come in bursts, and both hidden layers are 256 wide.
 """
 
 from typing import Any

@@ -5,7 +5,7 @@
     critics:  minimise  E[ |tau_m - 1(y_j < z_m(s, a))| Huber(y_j - z_m(s, a)) ]  over quantiles m and targets j
     actor:    as in SAC, with the mean of all quantiles as the value
 
-Departure: 2 critics as wide as the actor, to suit a CPU; `--preset tqc-paper` has 5 of 3 x 512.
+Departures: SAC's, and 2 critics as wide as the actor, to suit a CPU; `--preset tqc-paper` has 5 of 3 x 512.
 """
 
 from typing import Any, Literal, Self

@@ -5,7 +5,8 @@
 With g the gradient of L and F the Fisher matrix, the step is sqrt(2 delta / x'Fx) x, where F x = g.
 It is shortened until the true KL is within the bound and L has not fallen.
 
-Departures: advantages come from GAE and are standardised; the value function is fitted with Adam.
+Departures: advantages come from GAE and are standardised; the value function is fitted with Adam;
+observations and values are normalised.
 """
 
 import functools

@@ -44,7 +44,10 @@ class Algorithm(ABC):
 
     @abstractmethod
     def act(self, obs: Tensor, explore: bool) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
-        """[N, obs_dim] -> [N, act_dim] in units of [-1, 1], or [N] indices. Runs without gradients."""
+        """[N, obs_dim] -> [N, act_dim] in units of [-1, 1], or [N] indices. Runs without gradients.
+
+        `obs` is the networks' input, standardised if `normalize_obs` is on. For raw observations, use `load_policy`.
+        """
 
     @abstractmethod
     def update(self, batch: Batch) -> dict[str, Any]:
@@ -70,15 +73,15 @@ class Algorithm(ABC):
         with Session(run, callbacks).opened() as session:
             while session.keep_going():
                 action, extras = run.agent.explore(session.collector.observe(), run.steps)
-                step = session.step(action, extras)
+                step = session.step(action, extras)  # steps the environments, and stores what happened
                 if session.collector.has_ended_episodes:
                     self.end_episode(run.agent.mask(step.episode_end))
-                for burst in session.feed.due_bursts(step, run.steps, run.progress):
+                for burst in session.feed.due_bursts(step, run.steps, run.progress):  # see feeds.py
                     for batch in burst:
                         session.record_update(self.update(batch))
                     self.end_burst()
                     session.metrics.end_burst()
-                session.after_step()
+                session.after_step()  # evaluates, logs and saves, when those are due
         history = session.log.frame()
         history.attrs.update(status=session.status, output_dir=str(run.folder.path))
         return history
