@@ -21,7 +21,9 @@ ENV, TARGET, STEPS_PER_TURN = "HalfCheetah-v4", 5000, 5000
 def train_ours(seed: int, folder: str, pause: Pause) -> None:
     import spinup
 
-    algorithm = spinup.SAC(ENV, preset="fast", seed=seed, steps_per_epoch=STEPS_PER_TURN, data_dir=folder, quiet=True)
+    algorithm = spinup.SAC(
+        ENV, preset="fast", seed=seed, steps_per_epoch=STEPS_PER_TURN, num_test_episodes=10, data_dir=folder, quiet=True
+    )
     algorithm.learn([lambda _, row: pause(row["AverageTestEpRet"])])
 
 

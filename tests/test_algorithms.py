@@ -197,6 +197,7 @@ def test_td3_delays_its_actor_and_targets():
 def test_tuned_defaults_do_not_reach_the_fixed_presets(name, preset, expected):
     config = ALGORITHMS[name]("Pendulum-v1", preset=preset).config
     assert (config.normalize_obs, config.batch_size, config.start_steps) == expected
+    assert config.num_test_episodes == 10
 
 
 @pytest.mark.parametrize("name", ["vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop"])

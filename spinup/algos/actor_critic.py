@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from spinup.buffers import Batch
 from spinup.core.algorithm import OffPolicy
-from spinup.core.config import BatchSize, Widths
+from spinup.core.config import BatchSize, Episodes, Widths
 from spinup.envs.spec import Spec
 from spinup.nets.critics import Critics, Target
 from spinup.nets.mlp import MLP
@@ -28,6 +28,7 @@ class ActorCritic(OffPolicy):
         normalize_obs: bool = True
         batch_size: BatchSize = 128
         start_steps: CountOrZero = 5000
+        num_test_episodes: Episodes = 5  # ten would take over a tenth of a run
         critic_sizes: Widths | None = setting(None, "the critics' hidden widths; by default hidden_sizes")
         layer_norm: bool = setting(False, "LayerNorm after the critics' hidden layers")
         action_l2: NonNegative = setting(0.0, "weight of the mean squared action in the actor's loss")

@@ -12,6 +12,7 @@ from spinup.settings import Count, CountOrZero, Fraction, Positive, Settings, se
 Width = Annotated[int, Field(ge=1, le=65_536)]
 Widths = Annotated[tuple[Width, ...], Field(max_length=64)]
 BatchSize = Annotated[int, Field(ge=1, le=2**20)]
+Episodes = Annotated[int, Field(ge=0, le=100_000)]
 
 
 class RunConfig(Settings):
@@ -40,7 +41,7 @@ class RunConfig(Settings):
         None, "test episodes that those means cover; by default one evaluation", ge=1, le=100_000
     )
 
-    num_test_episodes: int = setting(10, "episodes in an evaluation; 0 turns evaluation off", ge=0, le=100_000)
+    num_test_episodes: Episodes = setting(10, "episodes in an evaluation; 0 turns evaluation off")
     test_every: Count | None = setting(None, "steps between evaluations, which happen at an epoch's end")
     exp_name: str | None = setting(None, "by default made from the algorithm, environment and learning flags")
     data_dir: str = setting("data", "runs go to DATA_DIR/NAME/NAME_sSEED")
@@ -126,5 +127,5 @@ class RolloutConfig(RunConfig):
     steps_per_epoch: Count = setting(2048, "steps in a rollout, and between rows of the log")
     hidden_sizes: Widths = (64, 64)
     activation: str = "tanh"
-    num_test_episodes: int = Field(5, ge=0, le=100_000)
+    num_test_episodes: Episodes = 5
     test_every: Count | None = setting(None, "steps between evaluations; by default a twentieth of the budget")
