@@ -17,12 +17,13 @@ STRETCH = 500  # steps in one turn
 
 
 def train_on_stored_rows(env: str, rows: int, pause: Pause) -> None:
-    """Default SAC after `rows` random steps. The first turn reports what storing them cost."""
+    """SAC after `rows` random steps. The first turn reports what storing them cost."""
     import psutil
 
     import spinup
 
     settings: dict[str, Any] = {"start_steps": rows, "update_after": rows + 1, "steps": 2_000_000}
+    settings |= {"batch_size": 256, "normalize_obs": False}
     settings |= {"steps_per_epoch": STRETCH, "num_test_episodes": 0, "save_every": 1e9, "quiet": True}
     resident: list[int] = []
 
