@@ -8,9 +8,9 @@ import torch
 
 from spinup.core.config import RunConfig
 from spinup.errors import UsageError, warn
-from spinup.runs.archive import read_archive
 from spinup.runs.checkpoints import Checkpoints
 from spinup.runs.folder import RunFolder
+from spinup.runs.policy_file import read_policy
 from spinup.runs.snapshot import weights_in
 
 if TYPE_CHECKING:
@@ -32,11 +32,7 @@ def inherited_settings(config: type[RunConfig], path: str) -> dict[str, Any]:
 
 def _policy_file(path: str) -> dict[str, Any] | None:
     file = Path(path).expanduser()
-    if not (file.is_file() and file.suffix == ".safetensors"):
-        return None
-    if "about" not in (policy := read_archive(file)):
-        raise UsageError(f"--init_from {path} is not a policy file. Name the run's folder, or its policy.safetensors.")
-    return policy
+    return read_policy(file) if file.is_file() and file.suffix == ".safetensors" else None
 
 
 def _settings_of(path: str) -> dict[str, Any]:
@@ -49,7 +45,7 @@ def _saved_agents(path: str) -> list[dict[str, Any]]:
     folder, policy = RunFolder.find(path), _policy_file(path)
     checkpoints = Checkpoints(folder.checkpoints)
     newest = [checkpoints.load(lambda state: None, warn)["agent"]] if checkpoints.states() else []
-    return [*newest, policy] if policy else newest or [read_archive(folder.policy)]
+    return [*newest, policy] if policy else newest or [read_policy(folder.policy)]
 
 
 def warm_start(agent: "Agent", path: str) -> None:

@@ -16,8 +16,8 @@ from spinup.deploy.video import follow_the_robot
 from spinup.envs.source import Env, EnvLike, EnvSource, env_name
 from spinup.envs.spec import Spec, space_from_data
 from spinup.errors import UsageError
-from spinup.runs.archive import DamagedFile, read_archive
-from spinup.runs.folder import RunFolder, check_format
+from spinup.runs.folder import RunFolder
+from spinup.runs.policy_file import read_policy
 from spinup.settings import validate
 
 
@@ -81,16 +81,8 @@ def load_agent(run: str | Path, *, best: bool, algorithm: str | type[Algorithm] 
         if folder.config.is_file():
             folder.read_config()  # refuses a newer format
         file = folder.best_policy if best else folder.policy
-    try:
-        saved = read_archive(file)
-    except DamagedFile as error:
-        raise UsageError(
-            f"{error}. A run writes it when it is evaluated; restore it from a copy, or train on."
-        ) from None
-    if not isinstance(saved, dict) or "about" not in saved:
-        raise UsageError(f"{file} is not a policy file. Name the run's folder, or its policy.safetensors.")
+    saved = read_policy(file)
     about = saved["about"]
-    check_format(about["format_version"], file)
     cls = saved_algorithm(about["algorithm"], algorithm)
     config = validate(
         cls.Config, {key: value for key, value in about["config"].items() if key in cls.Config.model_fields}
