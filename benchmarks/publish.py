@@ -85,6 +85,8 @@ def main() -> None:
     ere, push = ablations.curves("Performance", "HalfCheetah"), ablations.curves("success", "FetchPush")
     ere += [c for c in off_policy.curves(env="HalfCheetah") if ere and c.method.startswith(("SAC", "SOP"))]
     push += fetch.curves(env="FetchPush") if push else []
+    for curves in ere, push:
+        curves.sort(key=lambda curve: curve.method)  # so that a method stands before its additions
     if ere or push:
         plots.save(plots.draw(ere + push, "steps"), GRAPHS / "ablations" / "overview.png")
         pictures["ablations"] = "ablations/overview.png"

@@ -111,7 +111,9 @@ def speed_up(her: Sequence[Curve], other: Sequence[Curve], success: float) -> st
     if math.isinf(quick):
         return ""
     at_least = statistics.median(min(_steps_to(run, success), run.x[-1]) for run in her)
-    return f"{'at least ' * math.isinf(slow)}{at_least / quick:.1f}x"
+    if math.isinf(slow):  # rounded down, or it would not be a bound
+        return f"at least {10 * at_least // quick / 10:.1f}x"
+    return f"{at_least / quick:.1f}x"
 
 
 def fetch(curves: Sequence[Curve]) -> Table:

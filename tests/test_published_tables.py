@@ -43,6 +43,11 @@ def test_a_speed_up_is_a_lower_bound_where_her_does_not_get_there():
     ]
 
 
+def test_a_lower_bound_is_rounded_down():
+    her, quick = (curve(name, "FetchPush-v4", values) for name, values in (("a", [0] * 5), ("b", [0, 0, 0.9, 1, 1])))
+    assert tables.speed_up([her], [quick], 0.9) == "at least 1.6x"  # 25k / 15k
+
+
 def test_the_fetch_table_shows_each_seed_and_bounds_a_median_that_is_not_known():
     her = [curve("SAC+HER", "FetchPush-v4", values) for values in ([0, 0, 0, 1, 1, 1], [0] * 6)]
     quick = [curve("SAC+HER+KER", "FetchPush-v4", values) for values in ([1] * 6, [0, 0, 1, 1, 1, 1])]
