@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -19,3 +20,21 @@ def in_scratch_folder(tmp_path, monkeypatch):
     """Runs write to ./data, and child processes find this checkout and the toy environments."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(ROOT / "tests")]))
+
+
+@pytest.fixture
+def interrupt_at(monkeypatch):
+    """Send this process a signal at some step, in mid-episode, mid-epoch and between bursts."""
+    from spinup.core.session import Session
+
+    def arm(steps, number=signal.SIGINT):
+        def after_step(session):
+            original(session)
+            if session._run.steps >= steps:
+                monkeypatch.setattr(Session, "after_step", original)
+                signal.raise_signal(number)
+
+        monkeypatch.setattr(Session, "after_step", after_step)
+
+    original = Session.after_step
+    return arm

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+import pytest
 import torch
 
 import spinup
 from spinup.algos import ALGORITHMS
 from spinup.cli.main import main
 from spinup.imports import load_class
+from spinup.nets.compile import why_no_compiler
 from spinup.runs.snapshot import weights_in
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -18,6 +20,7 @@ DQN = f"{EXAMPLES}/double_dqn.py:DoubleDQN"
 DoubleDQN = load_class(DQN, spinup.Algorithm)
 ON_POLICY = [name for name, cls in ALGORITHMS.items() if issubclass(cls, spinup.OnPolicy)]
 OFF_POLICY = [name for name in ALGORITHMS if name not in ON_POLICY]
+needs_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
 
 
 def tiny_settings(cls, **settings):
@@ -62,6 +65,20 @@ def assert_same_runs(first, second):
     for name in ("policy", "best_policy"):
         files = (read_archive(Path(folder) / f"{name}.safetensors") for folder in (first, second))
         torch.testing.assert_close(*(dict(weights_in(file["algorithm"])) for file in files), rtol=0, atol=0)
+
+
+def check_resumes_exactly(interrupt_at, algorithm, env="Match-v0", **settings):
+    whole = tiny(algorithm, env, output_dir="whole", **settings)
+    whole.learn()
+    for steps in 13, 87, 150:
+        interrupt_at(steps)
+        with pytest.raises(KeyboardInterrupt):
+            tiny(algorithm, env, output_dir="broken", **settings).learn()
+    resumed = tiny(algorithm, env, output_dir="broken", **settings)
+    resumed.learn()
+    assert_same_weights(whole, resumed)
+    assert_same_runs("whole", "broken")
+    return whole, resumed
 
 
 def stop_at(steps):

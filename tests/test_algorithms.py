@@ -7,11 +7,21 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import OFF_POLICY, ON_POLICY, DoubleDQN, assert_same_runs, assert_same_weights, read_log, tiny, weights
+from helpers import (
+    OFF_POLICY,
+    ON_POLICY,
+    DoubleDQN,
+    assert_same_runs,
+    assert_same_weights,
+    needs_compiler,
+    read_log,
+    tiny,
+    weights,
+)
 
 import spinup
 from spinup.algos import ALGORITHMS
-from spinup.nets.compile import compiling, why_no_compiler
+from spinup.nets.compile import compiling
 
 
 def learning_settings(name):
@@ -31,17 +41,25 @@ def learning_settings(name):
     return common | {"gamma": 0.5, "hidden_sizes": (32, 32)} | rate | alpha
 
 
+def check_learns_to_match(name, **settings):
+    history = tiny(name, num_test_episodes=10, **learning_settings(name), **settings).learn()
+    assert history["AverageTestEpRet"].iloc[-1] > -0.8  # the best constant action gets -2.1
+
+
+def check_learns_the_sign(name, **settings):
+    settings |= learning_settings(name) if name in ON_POLICY else {"steps": 1000, "gamma": 0.5}
+    history = tiny(name, "Sign-v0", num_test_episodes=10, **settings).learn()
+    assert history["AverageTestEpRet"].iloc[-1] > 6.3  # of 7
+
+
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_learns_to_match(name):
-    history = tiny(name, num_test_episodes=10, **learning_settings(name)).learn()
-    assert history["AverageTestEpRet"].iloc[-1] > -0.8  # the best constant action gets -2.1
+    check_learns_to_match(name)
 
 
 @pytest.mark.parametrize("name", [*ON_POLICY, DoubleDQN])
 def test_learns_discrete_actions_that_start_below_zero(name):
-    settings = learning_settings(name) if name in ON_POLICY else {"steps": 1000, "gamma": 0.5}
-    history = tiny(name, "Sign-v0", num_test_episodes=10, output_dir="run", **settings).learn()
-    assert history["AverageTestEpRet"].iloc[-1] > 6.3  # of 7
+    check_learns_the_sign(name, output_dir="run")
     policy = spinup.load_policy("run", algorithm=None if name in ON_POLICY else name)
     assert policy(np.array([[-0.5, 0], [0.5, 0]])).tolist() == [-1, 1]
 
@@ -109,13 +127,18 @@ def random_batch(cls, rows=16, act_dim=2):
     return spinup.Batch(obs, action, reward, 0.9 * ~ends, next_obs, torch.rand(shape), {}, ends)
 
 
-@pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
+def comparable(name, **settings):
+    """An algorithm whose updates stay close under another order of rounding."""
+    # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
+    return tiny(name, hidden_sizes=(8,), **({"activation": "tanh"} if name == "crossq" else {}), **settings)
+
+
+@needs_compiler
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_compiled_and_eager_updates_agree(name):
     results, complaints = [], []
     for enabled in False, True:
-        # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
-        algorithm = tiny(name, hidden_sizes=(8,), **({"activation": "tanh"} if name == "crossq" else {}))
+        algorithm = comparable(name)
         untrained = copy.deepcopy(weights(algorithm))
         torch.manual_seed(0)
         with compiling(enabled, complaints.append):

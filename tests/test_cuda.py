@@ -7,16 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ON_POLICY, DoubleDQN, assert_same_weights, start, stop_at, tiny, weights
-from test_algorithms import learning_settings, random_batch
-from test_resume import check_resumes_exactly, interrupt_at  # noqa: F401 (a fixture)
+from helpers import DoubleDQN, assert_same_weights, check_resumes_exactly, needs_compiler, start, stop_at, tiny, weights
+from test_algorithms import check_learns_the_sign, check_learns_to_match, comparable, random_batch
 
 import spinup
 from spinup.algos import ALGORITHMS
-from spinup.nets.compile import compiling, why_no_compiler
+from spinup.nets.compile import compiling
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-needs_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
 MODES = ["off", pytest.param("on", marks=needs_compiler)]
 PROBE = np.random.default_rng(0).uniform(-0.6, 0.6, (20, 2))
 
@@ -32,15 +30,10 @@ def updated(algorithm, device):
     return reports
 
 
-def small(name, **settings):
-    # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
-    return tiny(name, hidden_sizes=(8,), **({"activation": "tanh"} if name == "crossq" else {}), **settings)
-
-
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_updates_equal_those_on_the_cpu(name, monkeypatch):
     monkeypatch.setattr(torch, "randn_like", lambda like: torch.randn(like.shape).to(like.device))
-    on_cpu, on_gpu = small(name), small(name, device="cuda")
+    on_cpu, on_gpu = comparable(name), comparable(name, device="cuda")
     on_gpu._spinup.agent.load(on_cpu._spinup.agent.snapshot())
     assert all(tensor.is_cuda for tensor in weights(on_gpu).values())
     expected, found = updated(on_cpu, "cpu"), updated(on_gpu, "cuda")
@@ -51,7 +44,7 @@ def test_updates_equal_those_on_the_cpu(name, monkeypatch):
 @needs_compiler
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_compiled_and_eager_updates_agree(name):
-    eager, fast = small(name, device="cuda"), small(name, device="cuda")
+    eager, fast = comparable(name, device="cuda"), comparable(name, device="cuda")
     expected = updated(eager, "cuda")
     with compiling(True, pytest.fail):
         torch._dynamo.utils.counters.clear()
@@ -64,26 +57,23 @@ def test_compiled_and_eager_updates_agree(name):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_learns_to_match(name, mode):
-    history = tiny(name, device="cuda", compile=mode, num_test_episodes=10, **learning_settings(name)).learn()
-    assert history["AverageTestEpRet"].iloc[-1] > -0.8  # the best constant action gets -2.1
+    check_learns_to_match(name, device="cuda", compile=mode)
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["ppo", DoubleDQN])
 def test_learns_discrete_actions(name, mode):
-    settings = learning_settings(name) if name in ON_POLICY else {"steps": 1000, "gamma": 0.5}
-    history = tiny(name, "Sign-v0", device="cuda", compile=mode, num_test_episodes=10, **settings).learn()
-    assert history["AverageTestEpRet"].iloc[-1] > 6.3  # of 7
+    check_learns_the_sign(name, device="cuda", compile=mode)
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ALGORITHMS)
-def test_resumes_exactly(name, mode, interrupt_at):  # noqa: F811
+def test_resumes_exactly(name, mode, interrupt_at):
     check_resumes_exactly(interrupt_at, name, device="cuda", compile=mode)
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_resumes_exactly_with_hindsight_and_priorities(mode, interrupt_at):  # noqa: F811
+def test_resumes_exactly_with_hindsight_and_priorities(mode, interrupt_at):
     check_resumes_exactly(interrupt_at, "sac", "Line-v0", replay="her+nstep+per", device="cuda", compile=mode)
 
 

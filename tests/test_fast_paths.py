@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same_runs, stop_at, tiny
+from helpers import assert_same_runs, needs_compiler, stop_at, tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
@@ -23,8 +23,6 @@ from spinup.nets import acting, sparse
 from spinup.nets.compile import compiling, for_each, why_no_compiler
 from spinup.nets.mlp import MLP
 from spinup.nets.policies import GaussianPolicy
-
-needs_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
 
 
 @pytest.fixture(scope="module")

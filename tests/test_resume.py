@@ -15,42 +15,10 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import DoubleDQN, assert_same_runs, assert_same_weights, read_log, stop_at, tiny
+from helpers import DoubleDQN, assert_same_runs, assert_same_weights, check_resumes_exactly, read_log, stop_at, tiny
 
 import spinup
 from spinup.algos import ALGORITHMS
-
-
-@pytest.fixture
-def interrupt_at(monkeypatch):
-    """Send this process a signal at some step, in mid-episode, mid-epoch and between bursts."""
-    from spinup.core.session import Session
-
-    def arm(steps, number=signal.SIGINT):
-        def after_step(session):
-            original(session)
-            if session._run.steps >= steps:
-                monkeypatch.setattr(Session, "after_step", original)
-                signal.raise_signal(number)
-
-        monkeypatch.setattr(Session, "after_step", after_step)
-
-    original = Session.after_step
-    return arm
-
-
-def check_resumes_exactly(interrupt_at, algorithm, env="Match-v0", **settings):
-    whole = tiny(algorithm, env, output_dir="whole", **settings)
-    whole.learn()
-    for steps in 13, 87, 150:
-        interrupt_at(steps)
-        with pytest.raises(KeyboardInterrupt):
-            tiny(algorithm, env, output_dir="broken", **settings).learn()
-    resumed = tiny(algorithm, env, output_dir="broken", **settings)
-    resumed.learn()
-    assert_same_weights(whole, resumed)
-    assert_same_runs("whole", "broken")
-    return whole, resumed
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
