@@ -39,7 +39,7 @@ def laid_out(matrix, layout):
     return {"rows": matrix, "columns": matrix.T.contiguous().T, "expanded": matrix[:1].expand_as(matrix)}[layout]
 
 
-SIZES = st.sampled_from([1, 7, 8, 23, 63, 64, 65, 128, 257, 520])
+SIZES = st.sampled_from([1, 7, 8, 23, 63, 64, 65, 127, 128, 257, 520])
 LAYOUTS = st.sampled_from(["rows", "columns", "strided", "expanded"])
 
 
@@ -51,6 +51,16 @@ def test_the_sparse_product_is_exact_on_whole_numbers(sparse_mm, m, k, n, left, 
     b = laid_out(torch.randint(-9, 10, (k, n)).float(), right)
     with torch_threads(threads):
         assert torch.equal(sparse_mm(a, b), a @ b)
+
+
+def test_the_sparse_product_has_the_same_bits_with_avx512_as_without(sparse_mm):
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        pytest.skip("needs AVX-512")
+    source = sparse._SOURCE.read_text().replace("(spinup,", "(spinup_avx2,")
+    sparse.CppCodeCache.load(source, extra_flags=(*sparse._FLAGS, "-mno-avx512f"))
+    torch.manual_seed(0)
+    a, b = torch.randn(300, 150).relu(), torch.randn(150, 200)
+    assert torch.equal(torch.ops.spinup_avx2.sparse_mm(a, b), sparse_mm(a, b))
 
 
 def test_the_sparse_product_spreads_nan_and_refuses_what_it_cannot_multiply(sparse_mm):

@@ -1,7 +1,8 @@
 // The operator spinup::sparse_mm(a, b) = a @ b for float32 matrices, which skips the zeros of `a`. See sparse.py.
 //
 // Row i of the result is the sum over k of a[i, k] * b[k, :]. It is built from tiles of b that fit the first-level
-// cache, with 64 sums in eight AVX2 registers, and a bit mask that says which k count.
+// cache, with the sums in eight vector registers, and a bit mask that says which k count. Each sum takes its terms in
+// the order of k, so AVX2 and AVX-512 give the same bits.
 
 #include <immintrin.h>
 #include <torch/csrc/stable/library.h>
@@ -16,11 +17,27 @@ using torch::stable::Tensor;
 
 namespace {
 
-constexpr int64_t TILE = 64, LANES = 8, REGISTERS = TILE / LANES;
+#ifdef __AVX512F__
+using Vector = __m512;
+inline Vector load(const float* from) { return _mm512_loadu_ps(from); }
+inline void store(float* to, Vector v) { _mm512_storeu_ps(to, v); }
+inline Vector multiply_add(float a, Vector b, Vector c) { return _mm512_fmadd_ps(_mm512_set1_ps(a), b, c); }
+inline uint64_t nonzero_lanes(Vector v) { return _mm512_cmp_ps_mask(v, Vector{}, _CMP_NEQ_UQ); }
+#else
+using Vector = __m256;
+inline Vector load(const float* from) { return _mm256_loadu_ps(from); }
+inline void store(float* to, Vector v) { _mm256_storeu_ps(to, v); }
+inline Vector multiply_add(float a, Vector b, Vector c) { return _mm256_fmadd_ps(_mm256_set1_ps(a), b, c); }
+inline uint64_t nonzero_lanes(Vector v) { return _mm256_movemask_ps(_mm256_cmp_ps(v, Vector{}, _CMP_NEQ_UQ)); }
+#endif
+
+constexpr int64_t LANES = sizeof(Vector) / sizeof(float), REGISTERS = 8;
+constexpr int64_t DEPTH = 64, WIDTH = LANES * REGISTERS;  // a tile's rows, one for each bit of a mask, and its columns
 constexpr int64_t MOST_ROWS = 256;  // at a time, so that their sums stay in the second-level cache
 
+template <int64_t LENGTH>
 struct alignas(64) Line {
-  float at[TILE];
+  float at[LENGTH];
 };
 
 struct Matrix {
@@ -34,7 +51,8 @@ struct Matrix {
 };
 
 // out[i].at[column + j] = from[j * stride + i], for i and j below 8.
-void transpose_block(const float* from, int64_t stride, Line* out, int64_t column) {
+template <int64_t LENGTH>
+void transpose_block(const float* from, int64_t stride, Line<LENGTH>* out, int64_t column) {
   for (int half : {0, 4}) {
     __m256 r[4];
     for (int j = 0; j < 4; j++) r[j] = _mm256_loadu2_m128(from + (j + 4) * stride + half, from + j * stride + half);
@@ -47,19 +65,20 @@ void transpose_block(const float* from, int64_t stride, Line* out, int64_t colum
   }
 }
 
-// Copies m[top : top + count, left : left + TILE], with zeros past m's last column.
-void pack(const Matrix& m, int64_t top, int64_t count, int64_t left, Line* out) {
-  const int64_t width = std::min(TILE, m.columns - left);
+// Copies m[top : top + count, left : left + LENGTH], with zeros past m's last column.
+template <int64_t LENGTH>
+void pack(const Matrix& m, int64_t top, int64_t count, int64_t left, Line<LENGTH>* out) {
+  const int64_t width = std::min(LENGTH, m.columns - left);
   int64_t done_rows = 0, done_columns = 0;
-  if (width < TILE) std::fill_n(out, count, Line{});
+  if (width < LENGTH) std::fill_n(out, count, Line<LENGTH>{});
   if (m.column_stride == 1) {
     for (int64_t i = 0; i < count; i++) std::copy_n(m.at(top + i, left), width, out[i].at);
     return;
   }
   if (m.row_stride == 1) {
-    done_rows = count - count % LANES, done_columns = width - width % LANES;
-    for (int64_t j = 0; j < done_columns; j += LANES)
-      for (int64_t i = 0; i < done_rows; i += LANES)
+    done_rows = count - count % 8, done_columns = width - width % 8;
+    for (int64_t j = 0; j < done_columns; j += 8)
+      for (int64_t i = 0; i < done_rows; i += 8)
         transpose_block(m.at(top + i, left + j), m.column_stride, out + i, j);
   }
   for (int64_t i = 0; i < count; i++)
@@ -67,44 +86,42 @@ void pack(const Matrix& m, int64_t top, int64_t count, int64_t left, Line* out) 
 }
 
 // NaN counts as not zero, so that it spreads.
-uint64_t nonzero_mask(const Line& line) {
+uint64_t nonzero_mask(const Line<DEPTH>& line) {
   uint64_t mask = 0;
-  for (int r = 0; r < REGISTERS; r++) {
-    __m256 differs = _mm256_cmp_ps(_mm256_load_ps(line.at + r * LANES), _mm256_setzero_ps(), _CMP_NEQ_UQ);
-    mask |= uint64_t(_mm256_movemask_ps(differs)) << (r * LANES);
-  }
+  for (int k = 0; k < DEPTH; k += LANES) mask |= nonzero_lanes(load(line.at + k)) << k;
   return mask;
 }
 
-// out[0 : TILE] = (0 if first else out) + a @ tile
-inline void add_row(const Line& a, uint64_t mask, const Line* tile, bool first, float* out) {
-  __m256 sums[REGISTERS];
-  for (int r = 0; r < REGISTERS; r++) sums[r] = first ? _mm256_setzero_ps() : _mm256_loadu_ps(out + r * LANES);
+// out[0 : WIDTH] = (0 if first else out) + a @ tile
+inline void add_row(const Line<DEPTH>& a, uint64_t mask, const Line<WIDTH>* tile, bool first, float* out) {
+  Vector sums[REGISTERS];
+  for (int r = 0; r < REGISTERS; r++) sums[r] = first ? Vector{} : load(out + r * LANES);
   for (; mask; mask &= mask - 1) {
     const int64_t k = __builtin_ctzll(mask);
-    const __m256 factor = _mm256_set1_ps(a.at[k]);
-    for (int r = 0; r < REGISTERS; r++)
-      sums[r] = _mm256_fmadd_ps(factor, _mm256_load_ps(tile[k].at + r * LANES), sums[r]);
+    for (int r = 0; r < REGISTERS; r++) sums[r] = multiply_add(a.at[k], load(tile[k].at + r * LANES), sums[r]);
   }
-  for (int r = 0; r < REGISTERS; r++) _mm256_storeu_ps(out + r * LANES, sums[r]);
+  for (int r = 0; r < REGISTERS; r++) store(out + r * LANES, sums[r]);
 }
 
 // Rows [top, top + count) of a @ b.
 void multiply_rows(const Matrix& a, const Matrix& b, int64_t top, int64_t count, float* out) {
-  static thread_local std::vector<Line> storage(2 * MOST_ROWS);
-  Line *lines = storage.data(), *edge = lines + MOST_ROWS, tile[TILE];  // edge: the result's last, narrower columns
+  static thread_local std::vector<Line<DEPTH>> line_storage(MOST_ROWS);
+  static thread_local std::vector<Line<WIDTH>> edge_storage(MOST_ROWS);
+  Line<DEPTH>* lines = line_storage.data();
+  Line<WIDTH>* edge = edge_storage.data();  // the result's last, narrower columns
+  Line<WIDTH> tile[DEPTH];
   uint64_t masks[MOST_ROWS];
-  for (int64_t k = 0; k < a.columns; k += TILE) {
+  for (int64_t k = 0; k < a.columns; k += DEPTH) {
     pack(a, top, count, k, lines);
     std::transform(lines, lines + count, masks, nonzero_mask);
-    for (int64_t j = 0; j < b.columns; j += TILE) {
-      pack(b, k, std::min(TILE, b.rows - k), j, tile);
-      const bool whole = j + TILE <= b.columns;
+    for (int64_t j = 0; j < b.columns; j += WIDTH) {
+      pack(b, k, std::min(DEPTH, b.rows - k), j, tile);
+      const bool whole = j + WIDTH <= b.columns;
       for (int64_t i = 0; i < count; i++)
         add_row(lines[i], masks[i], tile, k == 0, whole ? out + (top + i) * b.columns + j : edge[i].at);
     }
   }
-  const int64_t rest = b.columns % TILE;
+  const int64_t rest = b.columns % WIDTH;
   for (int64_t i = 0; i < count; i++) std::copy_n(edge[i].at, rest, out + (top + i + 1) * b.columns - rest);
 }
 
@@ -119,7 +136,7 @@ Tensor sparse_mm(const Tensor& left, const Tensor& right) {
       aoti_torch_empty_strided(2, sizes, strides, aoti_torch_dtype_float32(), aoti_torch_device_type_cpu(), 0, &handle));
   Tensor result(handle);
   float* out = static_cast<float*>(result.data_ptr());
-  torch::stable::parallel_for(0, a.rows, TILE, [&](int64_t begin, int64_t end) {
+  torch::stable::parallel_for(0, a.rows, DEPTH, [&](int64_t begin, int64_t end) {
     for (int64_t top = begin; top < end; top += MOST_ROWS) multiply_rows(a, b, top, std::min(MOST_ROWS, end - top), out);
   });
   return result;

@@ -19,6 +19,7 @@ from spinup.errors import describe
 
 aten = torch.ops.aten
 _SOURCE = Path(__file__).with_suffix(".cpp")
+_FLAGS = ("-mavx2", "-mfma", "-mbmi", "-ltorch_cpu")  # PyTorch adds AVX-512 where the CPU has it
 _SMALLEST = 64**3  # multiplications; below this, finding the zeros costs more than it saves
 
 
@@ -31,7 +32,7 @@ def load_operator() -> str | None:
     """Build `torch.ops.spinup.sparse_mm`, or take it from the compiler's cache. Returns why not, if it fails."""
     for _ in range(2):  # Ctrl-C also reaches the C++ compiler, and must not change how a run rounds
         try:
-            CppCodeCache.load(_SOURCE.read_text(), extra_flags=("-mavx2", "-mfma", "-mbmi", "-ltorch_cpu"))
+            CppCodeCache.load(_SOURCE.read_text(), extra_flags=_FLAGS)
         except (RuntimeError, OSError) as error:
             problem = describe(error)
         else:
