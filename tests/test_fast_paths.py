@@ -56,8 +56,8 @@ def test_the_sparse_product_is_exact_on_whole_numbers(sparse_mm, m, k, n, left, 
 def test_the_sparse_product_has_the_same_bits_with_avx512_as_without(sparse_mm):
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         pytest.skip("needs AVX-512")
-    source = sparse._SOURCE.read_text().replace("(spinup,", "(spinup_avx2,")
-    sparse.CppCodeCache.load(source, extra_flags=(*sparse._FLAGS, "-mno-avx512f"))
+    before, after = sparse._SOURCE.read_text().replace("(spinup,", "(spinup_avx2,").split("#ifdef __AVX512F__")
+    sparse.CppCodeCache.load(f"{before}#if 0{after}", extra_flags=sparse._FLAGS)
     torch.manual_seed(0)
     a, b = torch.randn(300, 150).relu(), torch.randn(150, 200)
     assert torch.equal(torch.ops.spinup_avx2.sparse_mm(a, b), sparse_mm(a, b))
