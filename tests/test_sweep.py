@@ -93,6 +93,23 @@ def test_results_count_while_their_settings_and_code_match(unbroken, capsys):
     assert "0 finished" in cli(capsys, *SWEEP, "--dry-run")[1]
 
 
+@pytest.mark.parametrize(("setting", "is_kept"), [("", True), ("gamma = 0.9", False)])
+def test_a_setting_newer_than_a_run_changes_it_only_off_its_default(unbroken, capsys, setting, is_kept):
+    write_suite(SUITE + setting)
+    shutil.copytree(unbroken / "data", "data")
+    for file in [*Path("data").rglob("*.result.json"), *Path("data").rglob("job.json")]:
+        content = json.loads(file.read_text())
+        del content["settings"]["gamma"]
+        file.write_text(json.dumps(content))
+    assert f"{4 * is_kept} finished" in cli(capsys, *SWEEP, "--dry-run")[1]
+
+    shutil.rmtree("data/suite/results")
+    log = next(Path("data/suite").glob("vpg*/*_s0/progress.txt"))
+    before = log.read_text()
+    assert cli(capsys, *SWEEP, "--shard", "0/4")[0] == 0
+    assert (log.read_text() == before) == is_kept
+
+
 def test_a_killed_sweep_finishes_the_same_and_repeats_nothing(unbroken, capsys):
     write_suite()
     process = start(*SWEEP, "--workers", 2)

@@ -51,7 +51,7 @@ def _train(job: Job, patience: float) -> Ending:
     folder = RunFolder(job.folder)
     with folder.locked(patience):  # a killed sweep's run may still be saving
         marker = folder.path / "job.json"
-        if job.identity and marker.exists() and read_json_object(marker) != job.identity:
+        if job.identity and marker.exists() and not job.is_same_run(read_json_object(marker)):
             folder.clear()
         if job.identity and not folder.config.exists():
             write_atomically(marker, json.dumps(job.identity))

@@ -15,6 +15,15 @@ class Job:
     # For a suite: the resolved settings and revision. A folder that was begun with others is started again.
     identity: dict[str, Any] | None = None
     keep_replay: bool = True
+    class_defaults: dict[str, Any] = field(default_factory=dict)
+
+    def is_same_run(self, earlier: dict[str, Any]) -> bool:
+        """Given an earlier identity. A setting that did not exist then had its class default, as when a run resumes."""
+        settings = earlier.get("settings")
+        if not self.identity or not isinstance(settings, dict):
+            return False
+        added = {key: value for key, value in self.class_defaults.items() if key in self.identity["settings"]}
+        return earlier | {"settings": added | settings} == self.identity
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Entry:
             return "started" if Path(self.job.folder, "config.json").exists() else "new"
         with contextlib.suppress(UsageError):
             result = Result.read(self.result_path)
-            if self.job.identity == result.model_dump(include={"algorithm", "revision", "settings"}):
+            if self.job.is_same_run(result.model_dump(include={"algorithm", "revision", "settings"})):
                 return "finished"
         return "changed"
 
@@ -68,6 +68,7 @@ def plan(cells: Sequence[Cell], seeds: Sequence[int], runs: Path, results: Path,
                 method=cell.label,
                 identity=identity and identity | {"settings": identity["settings"] | {"seed": seed}},
                 keep_replay=keep_replay,
+                class_defaults=as_data(find_algorithm(cell.algorithm).Config.model_construct()) if identity else {},
             )
             entries.append(Entry(job, seed, results / f"{name}_s{seed}{RESULT_SUFFIX}", error))
     return entries
