@@ -194,6 +194,28 @@ def test_off_policy_methods_refuse_discrete_actions(name):
         tiny(name, "Sign-v0")
 
 
+@pytest.mark.parametrize("name", ["ddpg", "td3"])
+def test_the_saturation_penalty_is_the_squared_excess_before_the_tanh(name):
+    algorithm = tiny(name, saturation_penalty=0.5, action_l2=2.0)
+    algorithm.actor.net = torch.nn.Identity()
+    unsquashed = torch.tensor([[1.9, -3.0], [12.0, 0.0]])
+    action, penalty = algorithm.action_and_penalty(unsquashed)
+    assert torch.equal(action, unsquashed.tanh())
+    assert penalty.item() == pytest.approx(0.5 * (1 + 100) / 4 + 2 * action.square().mean().item())
+
+    algorithm.actor = torch.nn.Tanh()  # a user's actor, whose insides are unknown
+    assert algorithm.action_and_penalty(unsquashed)[1].item() == pytest.approx(2 * action.square().mean().item())
+
+
+@pytest.mark.parametrize("name", ["ddpg", "td3"])
+@pytest.mark.parametrize("penalty", [0.0, 0.1])
+def test_a_saturated_actor_recovers_only_with_the_penalty(name, penalty):
+    algorithm = tiny(name, num_test_episodes=10, saturation_penalty=penalty, **learning_settings(name))
+    with torch.no_grad():
+        [*algorithm.actor.parameters()][-1].fill_(16)  # the last bias
+    assert (algorithm.learn()["AverageTestEpRet"].iloc[-1] > -0.8) == bool(penalty)
+
+
 def test_sac_temperature_is_learned_unless_fixed():
     assert tiny("sac").learn()["Alpha"].iloc[-1] < 0.19
     assert tiny("sac", alpha=0.3).learn()["Alpha"].tolist() == pytest.approx([0.3] * 4)

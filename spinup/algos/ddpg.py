@@ -5,7 +5,7 @@
 
 Departures: exploration noise is Gaussian, not Ornstein-Uhlenbeck. The critic has LayerNorm, not batch normalisation
 and weight decay; with none of them it overrates actions that replay does not hold, and learning can stall.
-Observations are standardised, and updates come in bursts.
+Observations are standardised, and updates come in bursts. `saturation_penalty` keeps the actor's tanh from going flat.
 """
 
 from typing import Any
@@ -22,6 +22,8 @@ from spinup.nets.critics import Target
 from spinup.nets.policies import DeterministicActor
 from spinup.settings import LearningRate, NonNegative, setting
 
+FREE_RANGE = 2.0  # before the tanh, so actions within +-0.96 pay no saturation penalty
+
 
 class DDPG(ActorCritic):
     """Deep deterministic policy gradient."""
@@ -31,6 +33,9 @@ class DDPG(ActorCritic):
         pi_lr: LearningRate = setting(1e-3, "learning rate of the actor")
         q_lr: LearningRate = setting(1e-3, "learning rate of the critic")
         act_noise: NonNegative = setting(0.1, "standard deviation of exploration, as a share of half the action range")
+        saturation_penalty: NonNegative = setting(
+            0.0, "weight of the built-in actor's squared outputs past +-2, before its tanh, in the actor's loss"
+        )
 
     policy_attributes = ("actor",)
     config: Config
@@ -52,6 +57,16 @@ class DDPG(ActorCritic):
         action = self.actor(obs)
         return action + self.config.act_noise * torch.randn_like(action) if explore else action
 
+    def action_and_penalty(self, obs: Tensor) -> tuple[Tensor, Tensor | float]:
+        """mu(s), and what the actor's loss adds for extreme actions."""
+        if not self.config.saturation_penalty or type(self.actor) is not DeterministicActor:
+            action = self.actor(obs)
+            return action, self.action_penalty(action)
+        # Where the tanh is flat no gradient from Q passes it, so the pull back has to act before it.
+        unsquashed = self.actor.net(obs)
+        action, excess = unsquashed.tanh(), (unsquashed.abs() - FREE_RANGE).relu()
+        return action, self.action_penalty(action) + self.config.saturation_penalty * excess.square().mean()
+
     @compiled
     def update(self, batch: Batch) -> dict[str, Any]:
         with torch.no_grad():
@@ -61,8 +76,8 @@ class DDPG(ActorCritic):
         critic_loss = (batch.weight * (q - target).square()).mean()
         self.critic_optimizer.step(critic_loss)
 
-        action = self.actor(batch.obs)
-        actor_loss = -self.critics(batch.obs, action).mean() + self.action_penalty(action)
+        action, penalty = self.action_and_penalty(batch.obs)
+        actor_loss = -self.critics(batch.obs, action).mean() + penalty
         self.actor_optimizer.step(actor_loss)
 
         self.move_targets("update")

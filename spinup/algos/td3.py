@@ -63,8 +63,8 @@ class TD3(DDPG):
 
     @compiled
     def update_actor(self, obs: Tensor) -> dict[str, Any]:
-        action = self.actor(obs)
-        loss = -self.critics(obs, action, only_first=True).mean() + self.action_penalty(action)
+        action, penalty = self.action_and_penalty(obs)
+        loss = -self.critics(obs, action, only_first=True).mean() + penalty
         self.actor_optimizer.step(loss)
         self.move_targets("update")
         return {"LossPi": loss}
