@@ -71,7 +71,7 @@ def test_reaches_the_best_action_in_lopsided_bounds(name):
         settings |= {"log_std": -1.5, "steps": 12_800}
     else:  # an actor that outruns its critic saturates its tanh before the critic shows a peak
         settings |= {"steps": 2100, "start_steps": 1400, "gamma": 0.0}
-        settings |= {"pi_lr": 2e-4, "steps": 3500} if "pi_lr" in settings else {}
+        settings |= {"pi_lr": 1e-3, "steps": 3500} if "pi_lr" in settings else {}
     tiny(name, "Lopsided-v0", normalize_obs=True, output_dir="run", **settings).learn()
     action = spinup.load_policy("run")(np.array([1000.0, 1000.0]))
     assert action.dtype == np.float64
