@@ -132,11 +132,13 @@ def returns(curves: Sequence[Curve]) -> Table:
 
 
 def minutes(times: Sequence[Curve]) -> Table:
-    """From curves of time against steps: the mean minutes of a run."""
+    """From curves of time against steps: the minutes of the quickest and slowest run, since machines differ."""
+
+    def span(runs: Sequence[Curve]) -> str:
+        ends = (extreme(_finals(runs, 1)) for extreme in (min, max))
+        return " to ".join(dict.fromkeys(f"{seconds / 60:.0f}" for seconds in ends))
+
     groups = by_env_and_method(times)
     methods = list(dict.fromkeys(method for by_method in groups.values() for method in by_method))
-    rows = [
-        [env, *(f"{statistics.mean(_finals(runs[m], 1)) / 60:.1f}" if m in runs else "" for m in methods)]
-        for env, runs in groups.items()
-    ]
+    rows = [[env, *(span(runs[m]) if m in runs else "" for m in methods)] for env, runs in groups.items()]
     return [["Task", *methods], *rows]

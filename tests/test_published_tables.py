@@ -56,6 +56,16 @@ def test_the_fetch_table_shows_each_seed_and_bounds_a_median_that_is_not_known()
     assert quick_row[5::2] == ["10k (5k, 15k)", "at least 2.5x"]  # the median of 20k and at least 30k, over 10k
 
 
+def test_wall_times_run_from_the_quickest_seed_to_the_slowest():
+    runs = [curve("PPO", "Hopper-v4", [10, seconds]) for seconds in (420, 900, 300)]
+    runs += [curve("PPO", "Ant-v4", [10, seconds]) for seconds in (590, 610)] + [curve("VPG", "Ant-v4", [10, 120])]
+    header, *rows = tables.minutes(runs)
+    assert {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows} == {
+        "Hopper-v4": {"PPO": "5 to 15", "VPG": ""},
+        "Ant-v4": {"PPO": "10", "VPG": "2"},
+    }
+
+
 def test_tables_replace_only_what_is_marked():
     page = "a\n<!-- x -->\n<!-- end -->\nb\n<!-- y -->\nold\n<!-- end -->\n"
     expected = "a\n<!-- x -->\n\\1\n<!-- end -->\nb\n<!-- y -->\nnew\n<!-- end -->\n"
