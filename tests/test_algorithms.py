@@ -129,8 +129,12 @@ def random_batch(cls, rows=16, act_dim=2):
 
 def comparable(name, **settings):
     """An algorithm whose updates stay close under another order of rounding."""
-    # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
-    return tiny(name, hidden_sizes=(8,), **({"activation": "tanh"} if name == "crossq" else {}), **settings)
+    steadier = {
+        # Before batch norm, the bias of a ReLU that is always on has no gradient, and Adam magnifies the rounding.
+        "crossq": {"activation": "tanh"},
+        "trpo": {"cg_iters": 5},  # ten magnify a change in the last bit to about 1e-4; five leave it under 1e-6
+    }
+    return tiny(name, hidden_sizes=(8,), **steadier.get(name, {}), **settings)
 
 
 @needs_compiler
