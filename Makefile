@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 DEMO = $(BIN)/python -m spinup.run sac --env HalfCheetah-v4 --steps 100000 --exp_name demo
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 # Exit status 75 means "saved, not finished".
 demo: $(VENV)/installed
@@ -16,6 +16,9 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+quick: $(VENV)/installed-dev
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

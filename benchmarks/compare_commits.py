@@ -46,7 +46,8 @@ def train(commit: str | None, home: Path, cases: list[str], compile_mode: str) -
     home.mkdir()
     if commit:
         archive = subprocess.check_output(["git", "archive", commit, "spinup"], cwd=ROOT)
-        tarfile.open(fileobj=io.BytesIO(archive)).extractall(home, filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(home, filter="data")
     runs = {name: (*CASES[name][:2], COMMON | CASES[name][2] | {"compile": compile_mode}) for name in cases}
     environment = os.environ | {"PYTHONPATH": str(home if commit else ROOT)}
     subprocess.run(

@@ -30,7 +30,7 @@ def train_on_stored_rows(env: str, rows: int, pause: Pause) -> None:
     def watch(algorithm: Any, row: dict[str, Any]) -> None:
         resident.append(psutil.Process().memory_info().rss)
         if row["TotalEnvInteracts"] >= rows:
-            spec = algorithm._spinup.spec
+            spec = algorithm._spinup.plan.spec
             floats = 2 * spec.obs_dim + spec.act_dim + 2  # obs, next_obs, action, reward, done
             pause((resident[-1] - resident[0]) / ((rows - STRETCH) * floats * 4))
 
@@ -53,9 +53,10 @@ def replay(env: str) -> None:
 def train_with_clocks(method: str, env: str, pause: Pause) -> None:
     """A default run, up to its stop just after the first timed checkpoint. Compiling is left out of the total."""
     from spinup.algos import ALGORITHMS
+    from spinup.core.checkpointer import Checkpointer
     from spinup.core.metrics import Metrics
-    from spinup.core.session import Session
-    from spinup.nets import compile as compile_switch
+    from spinup.core.monitor import Monitor
+    from spinup.fast import compile as compile_switch
 
     seconds: dict[str, float] = collections.defaultdict(float)
 
@@ -71,12 +72,12 @@ def train_with_clocks(method: str, env: str, pause: Pause) -> None:
 
         setattr(owner, name, timed)
 
-    clock("evaluation", Session, "_evaluate")
-    clock("logging", Session, "_end_epoch")
+    clock("evaluation", Monitor, "_evaluate")
+    clock("logging", Monitor, "_end_epoch")
     clock("logging", Metrics, "add_update")
     clock("logging", Metrics, "end_burst")
     clock("compiling", compile_switch, "_first_call")
-    clock("checkpoints", Session, "_save")
+    clock("checkpoints", Checkpointer, "save")
     with tempfile.TemporaryDirectory() as folder:
         algorithm, began = ALGORITHMS[method](env, output_dir=folder, max_time=190, quiet=True), time.perf_counter()
         algorithm.learn()

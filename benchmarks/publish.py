@@ -14,8 +14,8 @@ import pandas as pd
 import tables
 from matplotlib.figure import Figure
 
-from spinup.experiments import plots
-from spinup.experiments.curves import Curve, read_curves
+from spinup.analysis import plots
+from spinup.analysis.curves import Curve, read_curves
 from spinup.experiments.suite import cells_of, read_suite
 from spinup.experiments.sweep import plan, write_figures
 from spinup.naming import slug

@@ -11,36 +11,35 @@ import numpy as np
 import torch
 
 import spinup
-from spinup.buffers import Batch
-from spinup.core.feeds import ReplayFeed
+from spinup.buffers import Batch, Replay
 from spinup.core.process import keep_freed_memory
-from spinup.nets.compile import compiling
+from spinup.envs.source import EnvSource
+from spinup.fast.compile import compiling
 
 BURST, EPISODE = 50, 50
 
 
-def filled(rows: int) -> tuple[spinup.SAC, ReplayFeed]:
+def filled(rows: int, wrappers: str) -> Replay:
     """Fetch-shaped rows of noise: the cost of sampling does not depend on their values."""
-    sac = spinup.SAC("FetchPush-v4", preset="none", replay="iter", batch_size=256, overwrite=True)
-    feed, rng = sac._spinup.new_feed(), np.random.default_rng(0)
-    assert isinstance(feed, ReplayFeed)
-    obs, next_obs = rng.random((2, rows, sac._spinup.spec.obs_dim), np.float32)
+    replay, rng = Replay(wrappers, EnvSource("FetchPush-v4").make()), np.random.default_rng(0)
+    obs, next_obs = rng.random((2, rows, replay.spec.obs_dim), np.float32)
     flags = np.zeros(rows, bool)
     columns = {"obs": obs, "next_obs": next_obs, "action": rng.random((rows, 4), np.float32), "reward": obs[:, 0]}
     columns |= {"terminated": flags, "crashed": flags, "index": np.arange(rows, dtype=np.int32) % EPISODE}
-    feed.storage.add(columns)
-    return sac, feed
+    replay.storage.add(columns)
+    return replay
 
 
 def main() -> None:
     torch.set_num_threads(1)
     keep_freed_memory()
-    (sac, small), (_, large) = filled(100_000), filled(1_000_000)
-    batches: list[Batch] = list(small._burst(BURST, 0.0))
+    sac = spinup.SAC("FetchPush-v4", preset="none", batch_size=256, overwrite=True)
+    small, large = filled(100_000, "iter"), filled(1_000_000, "iter")
+    batches: list[Batch] = list(small.batches(BURST, 0.0))
     tasks: dict[str, Callable[[], object]] = {
         "update": lambda: [sac.update(batch) for batch in batches],
-        "100k": lambda: list(small._burst(BURST, 0.0)),
-        "1M": lambda: list(large._burst(BURST, 0.0)),
+        "100k": lambda: list(small.batches(BURST, 0.0)),
+        "1M": lambda: list(large.batches(BURST, 0.0)),
     }
     times: dict[str, list[float]] = {name: [] for name in tasks}
     with compiling(True):

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from spinup.experiments.curves import Curve, by_env_and_method
-from spinup.experiments.statistics import first_reaching, mean_interval
+from spinup.analysis.curves import Curve, by_env_and_method
+from spinup.analysis.statistics import first_reaching, mean_interval
 
 Table = list[list[str]]  # the header first
 

@@ -19,18 +19,19 @@ if TYPE_CHECKING:
     from spinup.core.algorithm import Algorithm as Algorithm
     from spinup.core.algorithm import OffPolicy as OffPolicy
     from spinup.core.algorithm import OnPolicy as OnPolicy
+    from spinup.core.algorithm import clock as clock
     from spinup.deploy.policy import load_policy as load_policy
     from spinup.envs.spec import Spec as Spec
     from spinup.envs.symmetry import Mirror as Mirror
     from spinup.envs.symmetry import Symmetry as Symmetry
-    from spinup.envs.symmetry import check_symmetry as check_symmetry
+    from spinup.envs.symmetry_check import check_symmetry as check_symmetry
     from spinup.errors import SpinupError as SpinupError
     from spinup.errors import SpinupWarning as SpinupWarning
     from spinup.errors import StopTraining as StopTraining
     from spinup.errors import TrainingError as TrainingError
     from spinup.errors import UsageError as UsageError
-    from spinup.nets.adam import Adam as Adam
-    from spinup.nets.compile import compiled as compiled
+    from spinup.fast.adam import Adam as Adam
+    from spinup.fast.compile import compiled as compiled
     from spinup.settings import setting as setting
     from spinup.utils.algorithms import ddpg_pytorch as ddpg_pytorch
     from spinup.utils.algorithms import ppo_pytorch as ppo_pytorch
@@ -45,13 +46,14 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC"),
     "buffers": ("Batch", "gae"),
-    "core.algorithm": ("Algorithm", "OffPolicy", "OnPolicy"),
+    "core.algorithm": ("Algorithm", "OffPolicy", "OnPolicy", "clock"),
     "deploy.policy": ("load_policy",),
     "envs.spec": ("Spec",),
-    "envs.symmetry": ("Mirror", "Symmetry", "check_symmetry"),
+    "envs.symmetry": ("Mirror", "Symmetry"),
+    "envs.symmetry_check": ("check_symmetry",),
     "errors": ("SpinupError", "SpinupWarning", "StopTraining", "TrainingError", "UsageError"),
-    "nets.adam": ("Adam",),
-    "nets.compile": ("compiled",),
+    "fast.adam": ("Adam",),
+    "fast.compile": ("compiled",),
     "settings": ("setting",),
     "utils.algorithms": ("vpg_pytorch", "trpo_pytorch", "ppo_pytorch", "ddpg_pytorch", "td3_pytorch", "sac_pytorch"),
     "utils.logx": ("EpochLogger", "Logger"),

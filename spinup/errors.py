@@ -24,6 +24,10 @@ class TrainingError(SpinupError, RuntimeError):
     """A run that had started cannot go on. Its last checkpoint is kept."""
 
 
+class StepFailed(TrainingError):
+    """An environment did not complete the step that it was asked to take."""
+
+
 class StopTraining(Exception):
     """Raise this from a callback to end a run cleanly."""
 

@@ -1,5 +1,6 @@
-"""The base of every group of settings, the number ranges they share, and which settings change what is learned."""
+"""The base of every group of settings, and the number ranges that they share."""
 
+import json
 import types
 import typing
 from collections.abc import Mapping
@@ -18,17 +19,10 @@ Positive = Annotated[float, Field(gt=0, le=_LARGEST)]
 NonNegative = Annotated[float, Field(ge=0, le=_LARGEST)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 LearningRate = Annotated[float, Field(gt=0, le=10)]
-
-# Every setting that is in neither group can change what is learned, and is fixed once a run starts.
-STOPPING = ("steps", "epochs", "max_time", "stop_at_return", "stop_at_success", "stop_window")
-WATCHING = (
-    "num_test_episodes", "test_every", "exp_name", "data_dir", "output_dir", "datestamp", "save_freq", "save_every",
-    "overwrite", "compile", "device", "threads", "env_workers", "tensorboard", "quiet",
-)  # fmt: skip
-
-
-def is_learning(name: str) -> bool:
-    return name not in STOPPING and name not in WATCHING
+Episodes = Annotated[int, Field(ge=0, le=100_000)]
+BatchSize = Annotated[int, Field(ge=1, le=2**20)]
+Width = Annotated[int, Field(ge=1, le=65_536)]
+Widths = Annotated[tuple[Width, ...], Field(max_length=64)]
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:
@@ -86,3 +80,8 @@ def validate(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
         reasons = [e["msg"].removeprefix("Value error, ") for e in failure.errors() if e["loc"][:1] == (name,)]
         reason = ", or ".join(dict.fromkeys(text.replace("Input should", "should") for text in reasons[:3]))
         raise BadSetting(f"--{prefix}{name} {repr(values.get(name))[:80]}: {reason.rstrip('.')}.") from None
+
+
+def as_data(settings: Settings) -> dict[str, Any]:
+    """The settings as config.json holds them."""
+    return json.loads(json.dumps(settings.model_dump(mode="json", fallback=repr)))

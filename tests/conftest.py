@@ -1,10 +1,18 @@
 import gc
+import getpass
 import os
 import signal
+import tempfile
+import types
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# The compiler's cache stays in the real temporary folder, and serves all tests.
+os.environ.setdefault(
+    "TORCHINDUCTOR_CACHE_DIR", os.path.join(tempfile.gettempdir(), f"torchinductor_{getpass.getuser()}")
+)
 
 import pytest
 from hypothesis import settings
@@ -23,22 +31,28 @@ ROOT = Path(__file__).parent.parent
 def in_scratch_folder(tmp_path, monkeypatch):
     """Runs write to ./data, and child processes find this checkout and the toy environments."""
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "tmp").mkdir()  # the mazes leave their model files in the temporary folder
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(ROOT / "tests")]))
 
 
 @pytest.fixture
 def interrupt_at(monkeypatch):
-    """Send this process a signal at some step, in mid-episode, mid-epoch and between bursts."""
-    from spinup.core.session import Session
+    """Let a toy environment signal this process once the newest run has taken some steps."""
+    import toys
 
     def arm(steps, number=signal.SIGINT):
-        def after_step(session):
-            original(session)
-            if session._run.steps >= steps:
-                monkeypatch.setattr(Session, "after_step", original)
-                signal.raise_signal(number)
+        monkeypatch.setattr(toys.Alarm, "due", (steps, number))
 
-        monkeypatch.setattr(Session, "after_step", after_step)
-
-    original = Session.after_step
     return arm
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    """Holds child processes that train on Gated-v0 at its 120th step, until `gate.open()`."""
+    from helpers import wait_until
+
+    file = tmp_path / "gate"
+    file.touch()
+    monkeypatch.setenv("GATE", str(file))
+    return types.SimpleNamespace(wait=lambda: wait_until(file.with_suffix(".reached").exists), open=file.unlink)

@@ -7,12 +7,15 @@ import pandas as pd
 import psutil
 import pytest
 import torch
+import toys
 
 import spinup
 from spinup.algos import ALGORITHMS
 from spinup.cli.main import main
+from spinup.fast.compile import why_no_compiler
 from spinup.imports import load_class
-from spinup.nets.compile import why_no_compiler
+from spinup.runs.archive import read_archive
+from spinup.runs.checkpoints import Checkpoints
 from spinup.runs.snapshot import weights_in
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -20,7 +23,12 @@ DQN = f"{EXAMPLES}/double_dqn.py:DoubleDQN"
 DoubleDQN = load_class(DQN, spinup.Algorithm)
 ON_POLICY = [name for name, cls in ALGORITHMS.items() if issubclass(cls, spinup.OnPolicy)]
 OFF_POLICY = [name for name in ALGORITHMS if name not in ON_POLICY]
-needs_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
+slow = pytest.mark.slow
+without_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
+
+
+def needs_compiler(test):
+    return slow(without_compiler(test))
 
 
 def tiny_settings(cls, **settings):
@@ -32,10 +40,9 @@ def tiny_settings(cls, **settings):
 
 def tiny(algorithm, env="Match-v0", **settings):
     """An algorithm, by name or class, set up for a run of a fraction of a second."""
-    import toys  # noqa: F401 (registers the ids)
-
     cls = ALGORITHMS.get(algorithm, algorithm)
-    return cls(env, **tiny_settings(cls, **settings))
+    toys.Alarm.algorithm = cls(env, **tiny_settings(cls, **settings))
+    return toys.Alarm.algorithm
 
 
 def tiny_flags(name, env="toys:Match-v0", **settings):
@@ -45,7 +52,7 @@ def tiny_flags(name, env="toys:Match-v0", **settings):
 
 
 def weights(algorithm):
-    return dict(weights_in(algorithm._spinup.agent.snapshot()["algorithm"]))
+    return dict(weights_in(algorithm._spinup.policy.state.state_dict()["algorithm"]))
 
 
 def assert_same_weights(first, second, tolerance=0.0):
@@ -59,7 +66,6 @@ def read_log(folder):
 
 
 def assert_same_runs(first, second):
-    from spinup.runs.archive import read_archive
 
     pd.testing.assert_frame_equal(read_log(first), read_log(second), check_exact=True)
     for name in ("policy", "best_policy"):
@@ -148,3 +154,7 @@ def are_gone(processes):
             return True
 
     return all(map(is_gone, processes))
+
+
+def saved_steps(folder):
+    return Checkpoints(Path(folder, "checkpoint")).load(lambda state: None, pytest.fail)["steps"]

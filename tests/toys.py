@@ -1,15 +1,31 @@
 """Small environments whose right answers are known."""
 
 import os
+import signal
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
 
+import spinup
+
 
 def box(size, bound=1.0, dtype=np.float32):
     return Box(-bound, bound, (size,), dtype)
+
+
+class Alarm:
+    """Raises a signal from inside an environment's step, as a user's Ctrl-C would arrive."""
+
+    algorithm = due = None
+
+    @classmethod
+    def check(cls):
+        if cls.due and spinup.clock(cls.algorithm).steps + cls.algorithm.config.num_envs >= cls.due[0]:
+            number, cls.due = cls.due[1], None
+            signal.raise_signal(number)
 
 
 class Match(gym.Env):
@@ -34,6 +50,7 @@ class Match(gym.Env):
 
     def step(self, action):
         assert self.action_space.contains(action), action
+        Alarm.check()
         reward = self.reward(action)
         self.t += 1
         return self.observe(), reward, False, self.t >= self.length, {}
@@ -121,6 +138,7 @@ class Line(gym.Env):
         return bool(self.ends_on_success and self.reached(achieved, desired).all())
 
     def step(self, action):
+        Alarm.check()
         self.x, self.t = self.x + 0.3 * float(action[0]), self.t + 1
         obs = self.observe()
         goals = obs["achieved_goal"], obs["desired_goal"]
@@ -129,11 +147,27 @@ class Line(gym.Env):
         return obs, float(self.compute_reward(*goals, info)), terminated, self.t >= self.length, info
 
 
-class Slow(Match):
-    """Takes long enough to be killed part-way."""
+class Gated(Match):
+    """While the file that $GATE names exists, it waits at the 120th step of its life, unless a stop signal comes.
+
+    It then leaves GATE.reached, so a test can stop a process part-way with no race against it.
+    """
+
+    steps = 0
 
     def step(self, action):
-        time.sleep(0.002)
+        self.steps += 1
+        gate = Path(os.environ.get("GATE", "no gate"))
+        if self.steps == 120 and gate.exists():
+            arrived, stops = [], (signal.SIGINT, signal.SIGTERM)
+            handlers = [signal.signal(stop, lambda number, frame: arrived.append(number)) for stop in stops]
+            gate.with_suffix(".reached").touch()
+            while gate.exists() and not arrived:
+                time.sleep(0.01)
+            for stop, handler in zip(stops, handlers, strict=True):
+                signal.signal(stop, handler)
+            for number in arrived:
+                signal.raise_signal(number)
         return super().step(action)
 
 
@@ -162,5 +196,5 @@ class Faulty(Match):
         }[self.fault]
 
 
-for cls in (Match, Sign, Lopsided, Line, Slow, Faulty):
+for cls in (Match, Sign, Lopsided, Line, Gated, Faulty):
     gym.register(f"{cls.__name__}-v0", f"toys:{cls.__name__}")

@@ -10,7 +10,25 @@ from spinup.algos.tqc import TQC
 from spinup.algos.trpo import TRPO
 from spinup.algos.vpg import VPG
 from spinup.core.algorithm import Algorithm
+from spinup.errors import UsageError, did_you_mean
+from spinup.imports import load_class
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
     cls.__name__.lower(): cls for cls in (VPG, TRPO, PPO, DDPG, TD3, SAC, SOP, CrossQ, TQC)
 }
+
+
+def find_algorithm(name: "str | type[Algorithm]") -> type[Algorithm]:
+    """A class from what the user typed: a built-in name, `file.py:Class` or `package.module:Class`."""
+    if isinstance(name, type) and issubclass(name, Algorithm):
+        cls = name
+    elif ":" in str(name):
+        cls = load_class(str(name), Algorithm)  # type: ignore[type-abstract]
+    else:
+        plain = str(name).removesuffix("_pytorch").removesuffix("_ere" if str(name).startswith("sop") else "")
+        if plain not in ALGORITHMS:
+            raise UsageError(f"There is no algorithm {str(name)[:60]!r}.{did_you_mean(plain, ALGORITHMS)}")
+        cls = ALGORITHMS[plain]
+    if cls.__abstractmethods__:
+        raise UsageError(f"{cls.__name__} must define {', '.join(sorted(cls.__abstractmethods__))}.")
+    return cls

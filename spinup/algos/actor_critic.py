@@ -8,11 +8,10 @@ from torch import Tensor, nn
 
 from spinup.buffers import Batch
 from spinup.core.algorithm import OffPolicy
-from spinup.core.config import BatchSize, Episodes, Widths
 from spinup.envs.spec import Spec
 from spinup.nets.critics import Critics, Target
 from spinup.nets.mlp import MLP
-from spinup.settings import CountOrZero, NonNegative, setting
+from spinup.settings import BatchSize, CountOrZero, Episodes, NonNegative, Widths, setting
 
 Twin = Literal["min", "mean"]
 TWIN = setting("min", "how two critics combine; min guards against overestimates, mean explores more")

@@ -16,14 +16,13 @@ from torch import Tensor, nn
 from spinup.algos.actor_critic import combine
 from spinup.algos.sac import SAC
 from spinup.buffers import Batch
-from spinup.core.config import BatchSize
 from spinup.envs.spec import Spec
-from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled
+from spinup.fast.adam import Adam
+from spinup.fast.compile import compiled
 from spinup.nets.critics import Critics, Target
 from spinup.nets.policies import SquashedGaussianActor
 from spinup.nets.renorm import RenormedMLP
-from spinup.settings import Repeats, setting
+from spinup.settings import BatchSize, Repeats, setting
 
 
 class CrossQ(SAC):

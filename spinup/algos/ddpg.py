@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from spinup.algos.actor_critic import ActorCritic
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
-from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled
+from spinup.fast.adam import Adam
+from spinup.fast.compile import compiled
 from spinup.nets.critics import Target
 from spinup.nets.policies import DeterministicActor
 from spinup.settings import LearningRate, NonNegative, setting

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from spinup.buffers import Batch, gae
 from spinup.core.algorithm import OnPolicy
 from spinup.envs.spec import Spec
-from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled, for_each
+from spinup.fast.adam import Adam
+from spinup.fast.compile import compiled, for_each
+from spinup.fast.noise import step_noise
 from spinup.nets.critics import ValueFunction
 from spinup.nets.mlp import MLP
 from spinup.nets.policies import CategoricalPolicy, GaussianPolicy
@@ -52,7 +52,7 @@ class PolicyGradient(OnPolicy):
     def networks(self, spec: Spec) -> tuple[GaussianPolicy | CategoricalPolicy, ValueFunction]:
         hidden, activation = self.config.hidden_sizes, self.config.activation
         policy: GaussianPolicy | CategoricalPolicy
-        if spec.discrete:
+        if spec.actions.kind == "discrete":
             policy = CategoricalPolicy(spec.obs_dim, spec.n_actions, hidden, activation)
         else:
             policy = GaussianPolicy(spec.obs_dim, spec.act_dim, hidden, activation, self.config.log_std)
@@ -63,11 +63,11 @@ class PolicyGradient(OnPolicy):
         return policy, ValueFunction(value_net)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
+        if explore and type(self.policy) is GaussianPolicy and obs.is_cpu and not self._spinup.clock.is_stopped:
+            noise = step_noise(self.config.seed, len(obs), len(self.policy.log_std), self._spinup.clock.steps)
+            if (action := self.policy.explore_in_numpy(obs.numpy(), noise)) is not None:
+                return torch.from_numpy(action)
         return self.policy.act(obs, explore)
-
-    def _explore_in_numpy(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
-        """In training this stands in for the `act` above, which is slower. Overriding `act` turns it off."""
-        return self.policy.explore_in_numpy(obs, noise) if type(self.policy) is GaussianPolicy else None
 
     @compiled
     def _rollout_values(self, obs: Tensor) -> Tensor:

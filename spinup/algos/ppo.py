@@ -16,8 +16,8 @@ from torch.distributions import kl_divergence
 from spinup.algos.policy_gradient import PolicyGradient
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
-from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled, for_each
+from spinup.fast.adam import Adam
+from spinup.fast.compile import compiled, for_each
 from spinup.settings import Count, LearningRate, NonNegative, Positive, Repeats, setting
 
 

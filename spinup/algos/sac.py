@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from spinup.algos.actor_critic import TWIN, ActorCritic, Twin, combine
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
-from spinup.nets.adam import Adam
-from spinup.nets.compile import compiled
+from spinup.fast.adam import Adam
+from spinup.fast.compile import compiled
 from spinup.nets.critics import Target
 from spinup.nets.policies import SquashedGaussianActor
 from spinup.settings import LearningRate, NonNegative, Positive, setting

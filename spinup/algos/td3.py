@@ -16,7 +16,7 @@ from spinup.algos.actor_critic import TWIN, Twin, combine
 from spinup.algos.ddpg import DDPG
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
-from spinup.nets.compile import compiled
+from spinup.fast.compile import compiled
 from spinup.nets.policies import DeterministicActor
 from spinup.settings import NonNegative, Repeats, setting
 

@@ -19,7 +19,7 @@ from torch.distributions import Distribution, kl_divergence
 
 from spinup.algos.policy_gradient import PolicyGradient
 from spinup.buffers import Batch
-from spinup.nets.compile import compiled
+from spinup.fast.compile import compiled
 from spinup.settings import Count, NonNegative, Positive, Repeats, setting
 
 

@@ -13,7 +13,7 @@ from torch.distributions import kl_divergence
 from spinup.algos.policy_gradient import PolicyGradient
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
-from spinup.nets.adam import Adam
+from spinup.fast.adam import Adam
 from spinup.settings import Count, LearningRate, Repeats, setting
 
 

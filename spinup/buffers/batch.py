@@ -2,26 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-
-
-@dataclass(slots=True)
-class Step:
-    """One step of all N environments, as the buffers receive it."""
-
-    obs: np.ndarray  # [N, width], flat but not normalised
-    action: np.ndarray  # [N, act_dim] in units of [-1, 1], or [N] indices
-    reward: np.ndarray  # [N]
-    next_obs: np.ndarray  # [N, width]; at an episode's end, its last observation
-    terminated: np.ndarray  # [N]
-    episode_end: np.ndarray  # [N], terminated or cut short
-    index: np.ndarray  # [N], the step's place in its episode, from 0
-    extras: dict[str, np.ndarray]
-    infos: list[dict[str, Any]]
 
 
 @dataclass

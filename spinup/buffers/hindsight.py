@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Goals, Wrapper
 from spinup.envs.goals import GoalFunction
 from spinup.settings import setting

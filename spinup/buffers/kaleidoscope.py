@@ -3,9 +3,10 @@
 from typing import Any
 
 from spinup.buffers.batch import Samples
-from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Wrapper
-from spinup.envs.symmetry import Symmetry, declared_symmetry
+from spinup.envs.known_symmetries import declared_symmetry
+from spinup.envs.symmetry import Symmetry
 from spinup.errors import TrainingError, UsageError, describe
 from spinup.settings import setting
 

@@ -9,7 +9,7 @@ from spinup.buffers.kaleidoscope import Kaleidoscope
 from spinup.buffers.n_step import NStep
 from spinup.buffers.prioritized import Prioritized
 from spinup.buffers.recent_emphasis import RecentEmphasis
-from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Wrapper
 from spinup.errors import UsageError, did_you_mean
 from spinup.imports import load_class
@@ -25,6 +25,10 @@ class ReplayPlan:
     storage: ReplayBuffer
     wrappers: list[Wrapper]  # from the innermost out
     word: str
+
+    @property
+    def outermost(self) -> ReplayBuffer | Wrapper:
+        return self.wrappers[-1] if self.wrappers else self.storage
 
     def settings(self) -> dict[str, Any]:
         """The plan as the flags that would ask for it."""
@@ -54,6 +58,8 @@ def canonical_word(word: str) -> str:
 
 
 def plan_replay(replay: Any) -> ReplayPlan:
+    if isinstance(replay, type) and issubclass(replay, Wrapper):
+        replay = replay(ReplayBuffer())
     if isinstance(replay, str):
         parts = split_word(replay)
         nested: ReplayBuffer | Wrapper = ReplayBuffer()

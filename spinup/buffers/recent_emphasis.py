@@ -5,8 +5,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from spinup.buffers.batch import Step
 from spinup.buffers.wrapper import Burst, Wrapper
+from spinup.envs.training import Step
 from spinup.settings import Count, setting
 
 

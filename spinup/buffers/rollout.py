@@ -1,13 +1,15 @@
 """On-policy experience: the rollout, and generalised advantage estimation over it."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from spinup.buffers.batch import Batch, Step
+from spinup.buffers.batch import Batch
+from spinup.envs.normalizer import Normalizer
+from spinup.envs.training import Step
 from spinup.errors import TrainingError
 
 _FIELDS = ("obs", "action", "reward", "next_obs", "terminated", "episode_end")
@@ -16,7 +18,8 @@ _FIELDS = ("obs", "action", "reward", "next_obs", "terminated", "episode_end")
 class Rollout:
     """The steps since the last update."""
 
-    def __init__(self) -> None:
+    def __init__(self, gamma: float, normalizer: Normalizer, device: torch.device) -> None:
+        self._gamma, self._normalizer, self._device = gamma, normalizer, device
         self._fields: dict[str, list[np.ndarray]] = {name: [] for name in _FIELDS}
         self._extras: dict[str, list[np.ndarray]] = {}
 
@@ -27,14 +30,11 @@ class Rollout:
             self._extras.setdefault(key, []).append(value)
 
     def cut(self, lanes: np.ndarray) -> None:
-        """End these lanes' episodes at the newest step, as a time limit would."""
         if ends := self._fields["episode_end"]:
             ends[-1] = ends[-1] | lanes
 
-    def take(
-        self, gamma: float, encode: Callable[[np.ndarray], np.ndarray], device: torch.device
-    ) -> tuple[Batch, np.ndarray]:
-        """Empty the rollout into a [T, N, ...] batch. Also returns its raw observations, [T * N, width]."""
+    def batches(self, count: int, progress: float) -> Iterator[Batch]:
+        """Empty the rollout into one [T, N, ...] batch."""
         fields, extras = self.state_dict().values()
         self.load_state_dict({"fields": {name: [] for name in _FIELDS}, "extras": {}})
         for key, values in extras.items():
@@ -42,20 +42,24 @@ class Rollout:
                 raise TrainingError(f"act() returned the extra {key!r} on some steps only; return it on all.")
 
         def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(device)
+            return torch.from_numpy(array).to(self._device)
 
         reward = tensor(fields["reward"].astype(np.float32))
-        batch = Batch(
-            obs=tensor(encode(fields["obs"])),
+        yield Batch(
+            obs=tensor(self._normalizer(fields["obs"])),
             action=tensor(fields["action"]),
             reward=reward,
-            discount=tensor(np.where(fields["terminated"], 0, gamma).astype(np.float32)),
-            next_obs=tensor(encode(fields["next_obs"])),
+            discount=tensor(np.where(fields["terminated"], 0, self._gamma).astype(np.float32)),
+            next_obs=tensor(self._normalizer(fields["next_obs"])),
             weight=torch.ones_like(reward),
             extras={key: tensor(values) for key, values in extras.items()},
             episode_end=tensor(fields["episode_end"]),
         )
-        return batch, fields["obs"].reshape(-1, fields["obs"].shape[-1])
+        # Only now, so that the update saw what the policy saw.
+        self._normalizer.fit(fields["obs"].reshape(-1, fields["obs"].shape[-1]))
+
+    def feedback(self, report: Any) -> None:
+        pass
 
     def state_dict(self) -> dict[str, Any]:
         groups = {"fields": self._fields, "extras": self._extras}

@@ -1,15 +1,16 @@
-"""The base of replay wrappers. Each overrides a stage of sampling; `Sampler` runs the stages."""
+"""The base of replay wrappers. Each overrides a stage of sampling; `Replay` runs the stages."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from spinup.buffers.batch import Samples, Step
-from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.batch import Samples
+from spinup.buffers.storage import ReplayBuffer
 from spinup.envs.goals import GoalFunction
 from spinup.envs.source import Env
 from spinup.envs.spec import Spec
+from spinup.envs.training import Step
 from spinup.errors import UsageError
 from spinup.settings import Settings, validate
 

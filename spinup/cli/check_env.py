@@ -31,9 +31,11 @@ def main(arguments: list[str]) -> int:
             print(f"{finding.level:<9}{finding.topic + ':':<12}{finding.text}", flush=True)
             failed |= {finding.topic} if finding.level == "error" else set()
         if not failed & {"spaces", "API"}:
-            from spinup.core.checks import methods_for, wrappers_for
+            from spinup.config.checks import wrappers_for
+            from spinup.config.methods import methods_for
+            from spinup.envs.actions import actions_for
 
-            methods, wrappers = methods_for(env.action_space), wrappers_for(env)
+            methods, wrappers = methods_for(actions_for(env.action_space).kind), wrappers_for(env)
             unfit = {"her", "ger"} if "goals" in failed else set()
             wrappers = [name for name in wrappers if name not in unfit and not (name == "ker" and "symmetry" in failed)]
             print(f"\nAlgorithms: {', '.join(methods)}")

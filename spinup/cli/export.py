@@ -14,14 +14,14 @@ def main(arguments: list[str]) -> int:
     if options.out.suffix != ".onnx":
         raise UsageError(f"--out {options.out}: the name must end in .onnx.")
     from spinup.deploy.export import export_onnx
-    from spinup.deploy.policy import load_agent
+    from spinup.deploy.policy import load_policy
     from spinup.utils.adapters import algorithm_for
 
     algorithm = algorithm_for(options.run, options.actor_critic) if options.actor_critic else options.algo
-    agent = load_agent(options.run, best=options.best, algorithm=algorithm)
-    difference = export_onnx(agent, options.out)
+    policy = load_policy(options.run, best=options.best, algorithm=algorithm)
+    difference = export_onnx(policy, options.out)
     print(
-        f"Wrote {options.out}: inputs {', '.join(agent.spec.layout.parts)}; "
+        f"Wrote {options.out}: inputs {', '.join(policy.spec.layout.parts)}; "
         f"it matches the policy within {difference:.1e}."
     )
     return 0

@@ -3,14 +3,15 @@
 import warnings
 from typing import Any
 
+from spinup.config.aliases import our_settings
+from spinup.config.plan import plan_run
+from spinup.config.roles import is_learning
+from spinup.config.schema import uses_replay
 from spinup.core.algorithm import Algorithm
-from spinup.core.config import RolloutConfig
 from spinup.errors import UsageError
 from spinup.experiments.executor import conclude, execute
 from spinup.experiments.grid import Axis, variant_name, variants
 from spinup.experiments.job import Job
-from spinup.experiments.spelling import our_settings
-from spinup.settings import is_learning
 
 # Spinning Up makes a shorthand from the full name of the flag.
 _SPINNING_UP_KEYS = {"hid": "ac_kwargs:hidden_sizes", "act": "ac_kwargs:activation", "env": "env_name"}
@@ -23,13 +24,12 @@ def run_grid(command: str, cls: type[Algorithm], axes: list[Axis], workers: int)
     with warnings.catch_warnings():
         warnings.simplefilter("once")
         for variant in variants(axes):  # all are checked before any starts
-            settings = our_settings(variant, on_policy=issubclass(cls.Config, RolloutConfig))
+            settings = our_settings(variant, on_policy=not uses_replay(cls.Config))
             env = str(settings.pop("env"))
             if "output_dir" in settings:
                 raise UsageError("--output_dir holds one run. For a grid use --data_dir and --exp_name.")
             settings["exp_name"] = _name(cls, env, settings, axes, variant)
-            run = cls(env, **settings)._spinup
-            run.env.close()
+            run = plan_run(cls, env, settings)
             if (folder := str(run.folder.path)) in jobs:
                 raise UsageError(f"Two runs of this grid would share {folder}. Drop the repeated value.")
             max_time = run.config.max_time
@@ -54,7 +54,5 @@ def _name(cls: type[Algorithm], env: str, settings: dict[str, Any], axes: list[A
     shortened = {name for axis in extra if axis.is_named for name in our_settings({axis.key: axis.values[0]}, True)}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        afresh: dict[str, Any] = settings | {"overwrite": True}
-        run = cls(env, **afresh)._spinup
-        run.env.close()
+        run = plan_run(cls, env, settings | {"overwrite": True})
     return variant_name(run.default_name(leave_out=shortened), extra, variant)

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from spinup.buffers.plan import WRAPPERS, plan_replay
+from spinup.config.aliases import ALIASES
+from spinup.config.presets import preset_names
+from spinup.config.roles import STOPPING, WATCHING
+from spinup.config.schema import ReplayConfig, RunConfig, uses_replay
 from spinup.core.algorithm import Algorithm
-from spinup.core.config import ReplayConfig, RunConfig
-from spinup.core.presets import preset_names
-from spinup.core.resolve import ALIASES
-from spinup.settings import STOPPING, WATCHING, Settings
+from spinup.settings import Settings
 
 _FOOTER = f"""Several values make a grid (--seed 0 1 2), and --workers N runs N of its runs at a time.
 Presets: {", ".join(preset_names())}. Defaults are shown before the preset.
@@ -20,7 +21,7 @@ The same command again continues a run that was stopped."""
 
 
 def algorithm_help(command: str, cls: type[Algorithm], replay: str | None) -> str:
-    fields, off_policy = cls.Config.model_fields, issubclass(cls.Config, ReplayConfig)
+    fields, off_policy = cls.Config.model_fields, uses_replay(cls.Config)
     shared = (ReplayConfig if off_policy else RunConfig).model_fields
     sections = {
         cls.__name__: [name for name in fields if name not in shared],

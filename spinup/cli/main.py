@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from spinup.config.methods import METHODS
 from spinup.errors import EXIT_FAILED, EXIT_UNFINISHED, EXIT_USAGE, SpinupError, UsageError, did_you_mean
 
-METHODS = ("vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop", "crossq", "tqc")
 COMMANDS = {
     "resume": "continue a run from its folder",
     "test_policy": "play or record a saved policy",

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from spinup.analysis import plots
+from spinup.analysis.curves import find_curves, unlike_run_notes
 from spinup.cli.parser import Parser, whole_number
+from spinup.deploy.screen import has_screen
 from spinup.errors import UsageError, warn
-from spinup.experiments import plots
-from spinup.experiments.curves import find_curves, unlike_run_notes
 from spinup.naming import slug
-from spinup.screen import has_screen
 
 
 def main(arguments: list[str]) -> int:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from spinup.analysis import plots
+from spinup.analysis.curves import find_curves
+from spinup.analysis.pages import as_markdown, write_report
+from spinup.analysis.report import make_report
 from spinup.cli.parser import Parser, finite_number, whole_number
 from spinup.errors import UsageError
-from spinup.experiments import plots
-from spinup.experiments.curves import find_curves
-from spinup.experiments.pages import as_markdown, write_report
-from spinup.experiments.report import make_report
 
 
 def main(arguments: list[str]) -> int:

@@ -42,8 +42,8 @@ def read_options(arguments: list[str]) -> argparse.Namespace:
 
 def main(arguments: list[str]) -> int:
     options = read_options(arguments)
+    from spinup.analysis.results import Result
     from spinup.experiments.executor import conclude, execute
-    from spinup.experiments.results import Result
     from spinup.experiments.suite import cells_of, read_suite
     from spinup.experiments.sweep import plan, record_videos, write_figures
     from spinup.naming import slug

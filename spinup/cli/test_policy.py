@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from spinup.cli.parser import Parser, whole_number
+from spinup.deploy.screen import has_screen
 from spinup.errors import UsageError
-from spinup.screen import has_screen
 
 
 def main(arguments: list[str]) -> int:
@@ -29,12 +29,10 @@ def main(arguments: list[str]) -> int:
 
 
 def _play(options: argparse.Namespace) -> None:
-    import torch
-
-    from spinup.core.streams import side_stream
     from spinup.deploy import video
     from spinup.deploy.episodes import play, print_episodes
     from spinup.deploy.policy import load_policy, make_env_for
+    from spinup.seeding import side_stream
     from spinup.utils.adapters import algorithm_for
 
     if options.video:
@@ -49,6 +47,6 @@ def _play(options: argparse.Namespace) -> None:
     with contextlib.ExitStack() as stack:
         env = stack.enter_context(make_env_for(policy, options.env, mode))
         watch: Any = stack.enter_context(video.recording(env, options.video)) if options.video else lambda: None
-        stack.enter_context(side_stream(options.seed, torch.device("cpu")))
+        stack.enter_context(side_stream(options.seed))
         episodes = options.episodes or (1 if options.video else 100)
         print_episodes(play(env, policy, episodes, options.len or policy.config.max_ep_len, options.seed, watch))

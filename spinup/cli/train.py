@@ -2,15 +2,14 @@
 
 from typing import Any
 
+from spinup.algos import find_algorithm
 from spinup.cli.flags import parse_flags
 from spinup.cli.help import algorithm_help
+from spinup.config.aliases import ALIASES, our_settings
+from spinup.config.schema import uses_replay
 from spinup.core.algorithm import Algorithm
-from spinup.core.config import RolloutConfig
-from spinup.core.resolve import ALIASES
-from spinup.deploy.saved_run import find_algorithm
 from spinup.errors import EXIT_UNFINISHED, UsageError
 from spinup.experiments.grid import Axis
-from spinup.experiments.spelling import our_settings
 from spinup.settings import accepts
 
 _ONE_VALUE = ("exp_name", "data_dir", "output_dir", "datestamp", "dt", "num_cpu", "cpu", "workers", "max_time")
@@ -59,7 +58,7 @@ def read_axes(cls: type[Algorithm], arguments: list[str]) -> list[Axis]:
 
 
 def train(cls: type[Algorithm], flags: dict[str, Any]) -> int:
-    settings = our_settings(flags, on_policy=issubclass(cls.Config, RolloutConfig))
+    settings = our_settings(flags, on_policy=not uses_replay(cls.Config))
     env = settings.pop("env")
     if not isinstance(env, str):
         raise UsageError("--env needs an id, such as HalfCheetah-v4.")

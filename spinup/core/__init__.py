@@ -1,1 +1,1 @@
-"""The training loop, its settings, and the parts of a run."""
+"""The training loop, and the parts that run inside it."""

@@ -1,4 +1,4 @@
-"""The one training loop, and the three methods that a learning method adds to it."""
+"""The one training loop, and the methods that a learning method adds to it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,12 +7,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from torch import Tensor
 
 from spinup.buffers.batch import Batch
-from spinup.core.config import ReplayConfig, RolloutConfig
-from spinup.core.run import Run
-from spinup.core.session import Callback, Session
+from spinup.config.schema import ReplayConfig, RolloutConfig
+from spinup.core.clock import Counters
+from spinup.core.families import from_replay, from_rollouts
+from spinup.core.monitor import Callback
+from spinup.core.setup import Setup, set_up
+from spinup.core.training import open_training
 from spinup.envs.actions import ActionKind
 from spinup.envs.source import EnvLike
 from spinup.envs.spec import Spec
+from spinup.envs.supply import EnvSupply
+from spinup.envs.training import Step
+from spinup.fast.grad_mode import no_gradients
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,11 +38,52 @@ class Algorithm(ABC):
     policy_attributes: ClassVar[tuple[str, ...] | None] = None  # what `act` needs; by default all but optimisers
     revision: ClassVar[int] = 1  # raise it when what the method learns changes, so that sweeps run it again
     config: Any
+    _spinup: Setup
+    _spinup_family = staticmethod(from_replay)
 
-    def __init__(self, env: EnvLike, *, test_env: EnvLike | None = None, **settings: Any) -> None:
-        self._spinup = Run(type(self), env, test_env, settings)
-        self.config = self._spinup.config
-        self._spinup.build(self)
+    def __init__(self, env: EnvLike | EnvSupply, *, test_env: EnvLike | None = None, **settings: Any) -> None:
+        set_up(self, env, test_env, settings)
+
+    def learn(self, callbacks: Sequence[Callback] = ()) -> "pd.DataFrame":
+        """Train, or continue what the run folder holds. Calls each `callback(algorithm, row)` after every epoch.
+
+        Returns progress.txt; its `attrs` hold the "status" and the "output_dir".
+        """
+        # Entering locks the folder and loads its checkpoint. Leaving evaluates and saves.
+        with open_training(self._spinup, self._spinup_family, callbacks) as run:
+            envs, policy, buffer, clock, monitor = run.envs, run.policy, run.buffer, run.clock, run.monitor
+            while not run.should_stop():
+                # 1. Act.
+                obs = policy.prepare(envs.observe())  # a normalised tensor
+                with no_gradients():
+                    output = self.act(obs, True)  # exploring
+                action, extras = policy.check(output, clock.stride)
+                action = run.explorer.choose(action, clock.steps)  # random during the warm-up
+
+                # 2. Step the environments, and store what happened.
+                step = envs.step(action, extras)
+                clock.steps += len(step)
+                buffer.add(step)
+                monitor.record_step(step)
+                run.end_step(step)
+                if step.has_endings:
+                    self.end_episode(policy.tensor(step.episode_end))
+
+                # 3. Learn: from replay every `update_every` steps, from a rollout once it is full.
+                for length in run.schedule.due_bursts(clock, step):
+                    for batch in buffer.batches(length, clock.progress):
+                        report = self.update(batch)
+                        monitor.record_update(report)
+                        buffer.feedback(report)  # priorities
+                        clock.updates += 1
+                    if length:
+                        self.end_burst()
+                        monitor.end_burst()
+
+                # 4. Evaluate, log and save, when each is due.
+                monitor.after_step()
+                run.save_if_due()
+        return run.history()
 
     @abstractmethod
     def build(self, spec: Spec) -> None:
@@ -59,32 +106,20 @@ class Algorithm(ABC):
     def end_episode(self, mask: Tensor) -> None:  # noqa: B027 (optional)
         """Called when training episodes end; `mask` [N] says in which environments."""
 
+    def end_step(self, step: Step) -> None:  # noqa: B027 (optional)
+        """Called with each training step of all environments, in order, with its raw rewards."""
+
+    def reset_memory(self, count: int) -> None:  # noqa: B027 (optional)
+        """Called before `count` episodes start side by side: as training starts, and before each test episode."""
+
+    def updates_due(self, owed: int) -> int:
+        """How many of the updates owed to run now, from replay. Those held back are offered again."""
+        return owed
+
     @property
     def progress(self) -> float:
         """From 0 to 1 over the run's first budget of steps."""
-        return self._spinup.progress
-
-    def learn(self, callbacks: Sequence[Callback] = ()) -> "pd.DataFrame":
-        """Train, or continue what the run folder holds. Calls each `callback(algorithm, row)` after every epoch.
-
-        Returns progress.txt; its `attrs` hold the "status" and the "output_dir".
-        """
-        run = self._spinup
-        with Session(run, callbacks).opened() as session:
-            while session.keep_going():
-                action, extras = run.agent.explore(session.collector.observe(), run.steps)
-                step = session.step(action, extras)  # steps the environments, and stores what happened
-                if session.collector.has_ended_episodes:
-                    self.end_episode(run.agent.mask(step.episode_end))
-                for burst in session.feed.due_bursts(step, run.steps, run.progress):  # see feeds.py
-                    for batch in burst:
-                        session.record_update(self.update(batch))
-                    self.end_burst()
-                    session.metrics.end_burst()
-                session.after_step()  # evaluates, logs and saves, when those are due
-        history = session.log.frame()
-        history.attrs.update(status=session.status, output_dir=str(run.folder.path))
-        return history
+        return self._spinup.clock.progress
 
 
 class OffPolicy(Algorithm):
@@ -101,3 +136,9 @@ class OnPolicy(Algorithm):
         pass
 
     action_kinds = ("bounded", "unbounded", "discrete")
+    _spinup_family = staticmethod(from_rollouts)
+
+
+def clock(algorithm: Algorithm) -> Counters:
+    """The run's `steps`, `updates`, `seconds` and `progress` at this moment."""
+    return algorithm._spinup.clock.read()

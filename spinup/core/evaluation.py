@@ -5,21 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from spinup.core.agent import Agent
 from spinup.core.metrics import Metrics
-from spinup.core.streams import side_stream
-from spinup.envs.lane import Lane, success_of
+from spinup.core.policy import Policy
+from spinup.envs.checked import CheckedEnv, success_of
 from spinup.envs.source import time_limit
 from spinup.errors import warn
-from spinup.seeding import derive_seed
+from spinup.seeding import derive_seed, side_stream
 
 ENDLESS_EPISODE = 10_000  # where a test episode is cut if nothing else would end it
 
 
 class Evaluator:
-    def __init__(self, agent: Agent, lane: Lane) -> None:
-        self._agent, self._lane, self._config = agent, lane, agent.config
-        self._longest = math.inf if self._config.max_ep_len or time_limit(lane.env) else ENDLESS_EPISODE
+    def __init__(self, policy: Policy, env: CheckedEnv) -> None:
+        self._policy, self._env, self._config = policy, env, policy.config
+        self._longest = math.inf if self._config.max_ep_len or time_limit(env.env) else ENDLESS_EPISODE
         self._window = self._config.stop_window or self._config.num_test_episodes
         self._recent: list[tuple[float, bool | None]] = []  # return and success of the newest episodes
         self._best: tuple[float, float] | None = None
@@ -27,7 +26,7 @@ class Evaluator:
     def evaluate(self, steps: int, metrics: Metrics) -> bool:
         """Play the test episodes. Returns whether this is the best evaluation so far."""
         seed = derive_seed(self._config.seed, "test", steps)
-        with side_stream(seed, self._agent.device), self._agent.unchanged():
+        with side_stream(seed, self._policy.device), self._policy.state.unchanged():
             episodes = [self._episode(derive_seed(seed, number)) for number in range(self._config.num_test_episodes)]
         # A task may report success only when there is one.
         reported = any(episode[-1] is not None for episode in episodes + self._recent)
@@ -47,9 +46,10 @@ class Evaluator:
         return is_best
 
     def _episode(self, seed: int) -> tuple[float, int, bool | None]:
-        obs, total, length = self._lane.reset(seed), 0.0, 0
+        self._policy.reset()
+        obs, total, length = self._env.reset(seed), 0.0, 0
         while True:
-            outcome = self._lane.step(self._agent.act(obs[None], explore=False)[0][0])
+            outcome = self._env.step(self._policy.act(obs[None], explore=False)[0])
             obs, total, length = outcome.obs, total + outcome.reward, length + 1
             if not outcome.ended and length >= self._longest:
                 warn(

@@ -1,4 +1,4 @@
-"""What a run asks of its process: threads, the allocator, a device, and a clean answer to signals."""
+"""What a run asks of its process: threads, the allocator, and a clean answer to signals."""
 
 import contextlib
 import ctypes
@@ -9,19 +9,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-
-from spinup.errors import UsageError
-
-
-def find_device(name: str) -> torch.device:
-    kind, _, number = name.partition(":")
-    if name != "cpu" and not (kind == "cuda" and (number.isdecimal() or name == "cuda")):
-        raise UsageError(f"--device {name[:40]}: should be cpu, cuda or cuda:N.")
-    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        raise UsageError(
-            f"--device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices here. Use --device cpu."
-        )
-    return torch.device(name)
 
 
 @contextlib.contextmanager

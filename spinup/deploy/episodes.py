@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from spinup.envs.lane import success_of
+from spinup.envs.checked import success_of
 from spinup.envs.source import Env
 
 
@@ -25,6 +25,7 @@ def play(
     """`watch` is called at each state, to draw it."""
     for number in range(episodes):
         obs, _ = env.reset(seed=None if seed is None else seed + number)
+        getattr(policy, "reset", lambda: None)()  # a plain function has no memory
         total, length, over = 0.0, 0, False
         watch()
         while not over:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from spinup.deploy.screen import has_screen
 from spinup.errors import UsageError, describe
 from spinup.runs.files import writing
-from spinup.screen import has_screen
 
 _MOST_FRAMES = 3000  # they are held in memory until the end
 _GIF_WIDTH, _GIF_FPS = 320, 20

@@ -1,11 +1,12 @@
 """Between an algorithm's actions (units of [-1, 1], or indices from 0) and the environment's."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from spinup.errors import UsageError
+from spinup.fast.finite import all_finite
 
 ActionKind = Literal["bounded", "unbounded", "discrete"]
 
@@ -13,8 +14,30 @@ ActionKind = Literal["bounded", "unbounded", "discrete"]
 _NO_BOUND = 1e9
 
 
+class Actions(Protocol):
+    """One kind of action space. Arrays have a row for each environment, in the algorithm's units."""
+
+    kind: ActionKind
+    width: int  # numbers in one action
+    shape: tuple[int, ...]  # of one action, as `act` returns it
+    dtype: type
+
+    def check(self, action: np.ndarray) -> str | None:
+        """What is wrong with these actions, if anything, as the end of the sentence "act() returned ..."."""
+
+    def clip(self, action: np.ndarray) -> np.ndarray: ...
+
+    def to_env(self, action: np.ndarray) -> Any: ...
+
+    def from_env(self, action: np.ndarray) -> np.ndarray: ...
+
+    def random(self, rng: np.random.Generator, rows: int) -> np.ndarray: ...
+
+
 class BoxActions:
     """Scales each dimension by its own bounds. A dimension that lacks one is only clipped to the other."""
+
+    dtype: type = np.float32
 
     def __init__(self, space: spaces.Box) -> None:
         self.space = space
@@ -24,10 +47,14 @@ class BoxActions:
         self.centre, self.half_range = (high + low) / 2, (high - low) / 2
         self.kind: ActionKind = "bounded" if bounded.all() else "unbounded"
         self.width = len(low)
+        self.shape: tuple[int, ...] = (self.width,)
         self._is_scaled = bool(self.centre.any() or (self.half_range != 1).any())
         self._is_as_given = not self._is_scaled and len(space.shape) == 1 and space.dtype == np.float32
         self._unit_low = np.where(bounded, -1, self.low).astype(np.float32)
         self._unit_high = np.where(bounded, 1, self.high).astype(np.float32)
+
+    def check(self, action: np.ndarray) -> str | None:
+        return None if all_finite(action) else "NaN or infinity. Try a lower learning rate or --normalize_obs."
 
     def clip(self, action: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(action, self._unit_low), self._unit_high)
@@ -62,10 +89,16 @@ class DiscreteActions:
 
     kind: ActionKind = "discrete"
     width = 1
+    shape: tuple[int, ...] = ()
+    dtype: type = np.int64
 
     def __init__(self, space: "spaces.Discrete[Any]") -> None:
         self.space = space
         self.start, self.count = int(space.start), int(space.n)
+
+    def check(self, action: np.ndarray) -> str | None:
+        is_valid = all(index in range(self.count) for index in action.tolist())
+        return None if is_valid else f"{action}; indices go from 0 to {self.count - 1}."
 
     def clip(self, action: np.ndarray) -> np.ndarray:
         return action
@@ -78,9 +111,6 @@ class DiscreteActions:
 
     def random(self, rng: np.random.Generator, rows: int) -> np.ndarray:
         return rng.integers(self.count, size=rows)
-
-
-Actions = BoxActions | DiscreteActions
 
 
 def actions_for(space: Space[Any]) -> Actions:

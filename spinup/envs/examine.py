@@ -5,11 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from spinup.envs.checked import CheckedEnv, Outcome
 from spinup.envs.goals import GoalRules, is_goal_env
-from spinup.envs.lane import Lane, Outcome
+from spinup.envs.known_symmetries import declared_symmetry
 from spinup.envs.source import Env, EnvSource, stateful_wrapper_warning, time_limit
 from spinup.envs.spec import Spec
-from spinup.envs.symmetry import check_symmetry, declared_symmetry
+from spinup.envs.symmetry_check import check_symmetry
 from spinup.errors import SpinupError, UsageError, describe
 
 STEPS = 1000
@@ -49,7 +50,7 @@ def examine(source: EnvSource, env: Env) -> Iterator[Finding]:
 
 
 def _play(env: Env, spec: Spec) -> list[tuple[np.ndarray, Outcome]]:
-    lane, rng, played = Lane(env, spec), np.random.default_rng(0), []
+    lane, rng, played = CheckedEnv(env, spec), np.random.default_rng(0), []
     obs = lane.reset(0)
     for step in range(STEPS):
         outcome = lane.step(spec.actions.random(rng, 1)[0])

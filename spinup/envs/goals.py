@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spinup.envs.lane import success_of
+from spinup.envs.checked import success_of
 from spinup.envs.source import Env, env_name
 from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, UsageError, describe

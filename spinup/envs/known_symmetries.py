@@ -6,8 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from spinup.envs.goals import env_attribute
 from spinup.envs.source import Env, env_name, wrappers_of
 from spinup.envs.symmetry import Mirror, Symmetry
+from spinup.errors import UsageError
 
 # The gripper starts on this line, 5 mm beside the base; the arm's motion mirrors about it.
 _CENTRE_Y = 0.7491
@@ -116,3 +118,15 @@ def known_symmetry(env: Env) -> Symmetry | None:
         return FetchSymmetry(base_x=0.3369, max_plane_angle=0.0697)
     # The two feet of Walker2d-v4 differ in friction, and another model file may be lopsided too.
     return _WALKER if name == "Walker2d-v5" and "xml_file" not in env.unwrapped.spec.kwargs else None
+
+
+def declared_symmetry(env: Env) -> Symmetry:
+    """The environment's `symmetry` attribute, or the one shipped for it. Never a guess."""
+    symmetry = env_attribute(env, "symmetry") or known_symmetry(env)
+    if not isinstance(symmetry, Symmetry):
+        raise UsageError(
+            f"No symmetry is declared for {env_name(env)}. The Fetch tasks and Walker2d-v5 have one, unless a wrapper "
+            "changes their observations or actions. Give the environment a `symmetry = spinup.Mirror(...)` "
+            "attribute, pass Kaleidoscope(..., symmetry=...), or drop ker from --replay."
+        )
+    return symmetry

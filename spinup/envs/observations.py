@@ -84,6 +84,7 @@ class ObservationLayout:
             self.width += width
         if not self.width:
             raise UsageError("The observation space is empty: give the environment something to observe.")
+        self.bytes = 4 * self.width  # of one stored observation
         self._vector_shape = space.shape if isinstance(space, spaces.Box) and len(space.shape) == 1 else None
 
     def flatten(self, observation: Any, batch: tuple[int, ...] = ()) -> np.ndarray:

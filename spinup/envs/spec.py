@@ -42,7 +42,7 @@ class Spec:
     def summary(self) -> str:
         """One line that is equal for two tasks if a policy for one fits the other."""
         parts = ", ".join(f"{name}{list(part.shape)}" for name, part in self.layout.parts.items())
-        actions = f"{self.n_actions} discrete" if self.discrete else f"{self.act_dim} continuous"
+        actions = f"{self.n_actions} discrete" if self.n_actions else f"{self.act_dim} continuous"
         return f"{parts} ({self.layout.width} inputs); {actions} actions"
 
 

@@ -1,15 +1,12 @@
-"""Symmetries of an environment: how to declare one, and how to test it against the simulator."""
+"""How to declare a symmetry of an environment."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from spinup.envs.goals import env_attribute
-from spinup.envs.source import Env, EnvLike, EnvSource, env_name
-from spinup.envs.spec import Spec
+from spinup.envs.source import Env
 from spinup.errors import UsageError
 
 
@@ -76,67 +73,3 @@ def _where(chosen: np.ndarray, mirrored: Any, original: Any) -> Any:
     if np.shape(mirrored) != original.shape:
         raise ValueError(f"a batch of shape {original.shape} was mirrored into one of shape {np.shape(mirrored)}")
     return np.where(chosen.reshape(-1, *[1] * (original.ndim - 1)), mirrored, original)
-
-
-def declared_symmetry(env: Env) -> Symmetry:
-    """The environment's `symmetry` attribute, or the one shipped for it. Never a guess."""
-    from spinup.envs.known_symmetries import known_symmetry
-
-    symmetry = env_attribute(env, "symmetry") or known_symmetry(env)
-    if not isinstance(symmetry, Symmetry):
-        raise UsageError(
-            f"No symmetry is declared for {env_name(env)}. The Fetch tasks and Walker2d-v5 have one, unless a wrapper "
-            "changes their observations or actions. Give the environment a `symmetry = spinup.Mirror(...)` "
-            "attribute, pass Kaleidoscope(..., symmetry=...), or drop ker from --replay."
-        )
-    return symmetry
-
-
-@dataclass(frozen=True)
-class SymmetryErrors:
-    """Absolute differences between the mirrored simulator and the mirror of the original, at each trial's end."""
-
-    observation: dict[str, np.ndarray]  # by part of the observation: [trials, width]
-    reward: np.ndarray  # [trials]
-
-    @property
-    def worst_median(self) -> float:
-        """The largest median error of any entry of the observation, or of the reward."""
-        return max(float(np.median(errors, axis=0).max()) for errors in (*self.observation.values(), self.reward))
-
-
-def check_symmetry(
-    env: EnvLike | EnvSource,
-    symmetry: Symmetry | None = None,
-    *,
-    steps: int = 10,
-    trials: int = 20,
-    policy: Callable[[Any], Any] | None = None,
-) -> SymmetryErrors:
-    """Step one simulator, and a mirrored one with mirrored actions; measure how far they drift apart.
-
-    Actions are random, unless a `policy` (observation in, action out) is given to bring about contacts.
-    """
-    source = env if isinstance(env, EnvSource) else EnvSource(env)
-    if source.is_instance:
-        raise UsageError("check_symmetry steps two copies of the environment: pass its id or a factory.")
-    with source.make() as plain, source.make() as mirrored:
-        symmetry = symmetry or declared_symmetry(plain)
-        spec = Spec(plain.observation_space, plain.action_space)
-        layout, frame, rng = spec.layout, symmetry.straight(1), np.random.default_rng(0)
-        errors, reward_errors = [], []
-        for trial in range(trials):
-            obs, _ = plain.reset(seed=trial)
-            mirrored.reset(seed=trial)
-            symmetry.mirror_state(mirrored.unwrapped)
-            for _ in range(steps):
-                action = policy(obs) if policy else spec.actions.to_env(spec.actions.random(rng, 1)[0])
-                obs, reward, terminated, truncated, _ = plain.step(action)
-                seen, seen_reward, *_ = mirrored.step(symmetry.action(np.array([action]), frame)[0])
-                if terminated or truncated:
-                    break
-            expected = symmetry.observation(layout.unflatten(layout.flatten(obs)[None]), frame)
-            errors.append(np.abs(layout.flatten(expected, (1,))[0] - layout.flatten(seen)))
-            reward_errors.append(abs(float(reward) - float(seen_reward)))
-    by_part = {name: np.stack(errors)[:, part.columns] for name, part in layout.parts.items()}
-    return SymmetryErrors(by_part, np.array(reward_errors))

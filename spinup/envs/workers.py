@@ -16,15 +16,15 @@ import cloudpickle
 import gymnasium as gym
 import numpy as np
 
+from spinup.envs.checked import CheckedEnv, Outcome
 from spinup.envs.goals import numeric_info
-from spinup.envs.group import LaneGroup
-from spinup.envs.lane import Lane, Outcome
+from spinup.envs.local import LocalEnvs
 from spinup.envs.source import EnvSource
 from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, UsageError, describe
 
 
-class WorkerGroup(LaneGroup, contextlib.AbstractContextManager["WorkerGroup"]):
+class WorkerEnvs(LocalEnvs, contextlib.AbstractContextManager["WorkerEnvs"]):
     def __init__(
         self, source: EnvSource, spec: Spec, max_ep_len: int | None, lanes: int, workers: int, seed: int
     ) -> None:
@@ -119,7 +119,7 @@ def serve(descriptor: int) -> None:
             source, registration, spec, max_ep_len = cloudpickle.loads(task)
             if registration and ":" not in source.id and registration.id not in gym.registry:
                 gym.registry[registration.id] = registration
-            group = LaneGroup([Lane(envs.enter_context(source.make()), spec, max_ep_len) for _ in range(count)])
+            group = LocalEnvs([CheckedEnv(envs.enter_context(source.make()), spec, max_ep_len) for _ in range(count)])
         except Exception as error:
             pipe.send(TrainingError(f"A worker cannot make the environment: {describe(error)}"))
             return

@@ -1,1 +1,1 @@
-"""Many runs: grids, suites, executors, reading logs, statistics, plots and reports."""
+"""Running many runs: grids, suites, jobs and their executors."""

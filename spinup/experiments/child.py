@@ -12,9 +12,9 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from spinup.analysis.results import CURVE_COLUMNS, Result
 from spinup.errors import EXIT_UNFINISHED, SpinupError, describe
 from spinup.experiments.job import Ending, Job
-from spinup.experiments.results import CURVE_COLUMNS, Result
 from spinup.runs.files import read_json_object, write_atomically
 from spinup.runs.folder import RunFolder
 
@@ -45,7 +45,7 @@ def _stop_when_input_closes() -> None:
 
 
 def _train(job: Job, patience: float) -> Ending:
-    from spinup.deploy.saved_run import find_algorithm
+    from spinup.algos import find_algorithm
     from spinup.runs.checkpoints import Checkpoints
 
     folder = RunFolder(job.folder)

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 
+from spinup.analysis.logs import decode
 from spinup.errors import UsageError, did_you_mean
 from spinup.experiments.grid import Axis, check_size, variants
-from spinup.experiments.logs import decode
 from spinup.naming import flatten
 
 _LARGEST_SUITE = 2**20

@@ -2,31 +2,32 @@
 
 import contextlib
 import hashlib
-import inspect
 import json
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from spinup.algos import find_algorithm
+from spinup.analysis import plots
+from spinup.analysis.curves import read_curves
+from spinup.analysis.pages import as_markdown, write_report
+from spinup.analysis.report import Failure, make_report
+from spinup.analysis.results import RESULT_SUFFIX, Result
 from spinup.buffers.plan import canonical_word
-from spinup.core.config import RolloutConfig
-from spinup.core.resolve import algorithm_id, as_data, short_name
-from spinup.deploy.saved_run import find_algorithm
+from spinup.config.aliases import our_settings
+from spinup.config.identity import algorithm_id, short_name
+from spinup.config.plan import plan_run
+from spinup.config.roles import WATCHING
+from spinup.config.schema import uses_replay
 from spinup.errors import BadSetting, SpinupError, UsageError, describe, warn
-from spinup.experiments import plots
-from spinup.experiments.curves import read_curves
 from spinup.experiments.job import Job
-from spinup.experiments.pages import as_markdown, write_report
-from spinup.experiments.report import Failure, make_report
-from spinup.experiments.results import RESULT_SUFFIX, Result
-from spinup.experiments.spelling import our_settings
 from spinup.experiments.suite import Cell, Figures
 from spinup.naming import slug
 from spinup.runs.files import write_atomically
-from spinup.settings import WATCHING
+from spinup.settings import as_data
 
 _MEASURING = ("num_test_episodes", "test_every")  # they leave learning alone, but change the curve
 
@@ -89,35 +90,21 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, str]:
     """A cell's settings, what identifies its results today, and why it cannot run if it cannot."""
     try:
         cls = find_algorithm(cell.algorithm)
-        settings = our_settings(cell.settings, on_policy=issubclass(cls.Config, RolloutConfig))
+        settings = our_settings(cell.settings, on_policy=not uses_replay(cls.Config))
         json.dumps(settings)
     except (UsageError, TypeError) as error:
         raise UsageError(f"{cell.label}: {error}") from None
     try:
-        run = cls(cell.env, **settings, overwrite=True)._spinup  # sets up as if afresh, and writes nothing
+        run = plan_run(cls, cell.env, settings | {"overwrite": True})  # as if afresh
     except BadSetting as error:
         raise UsageError(f"{cell.label} on {cell.env}: {error}") from None
     except Exception as error:
         return settings, None, str(error) if isinstance(error, SpinupError) else describe(error)
-    run.env.close()
     resolved = {key: value for key, value in as_data(run.config).items() if key not in WATCHING or key in _MEASURING}
-    classes: list[type] = [cls]
-    if run.resolved.replay:
+    if run.replay:
         resolved["replay"] = canonical_word(resolved["replay"])
-        classes += map(type, run.resolved.replay.wrappers)
-    revision = "-".join([str(cls.revision), *_hashes_of_own_code(classes)])
+    revision = "-".join([str(cls.revision), *run.code_hashes()])
     return settings, {"algorithm": short_name(algorithm_id(cls)), "revision": revision, "settings": resolved}, ""
-
-
-def _hashes_of_own_code(classes: Sequence[type]) -> Iterator[str]:
-    own = [
-        base
-        for cls in classes
-        for base in cls.__mro__
-        if base.__module__.partition(".")[0] not in ("spinup", *sys.stdlib_module_names)
-    ]
-    for file in dict.fromkeys(map(inspect.getfile, own)):
-        yield hashlib.sha256(Path(file).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:12]
 
 
 def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: str) -> None:

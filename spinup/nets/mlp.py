@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from spinup.nets.acting import may_use_numpy, numpy_layers
+from spinup.fast.acting import may_use_numpy, numpy_layers
 
 MakeNet = Callable[[Sequence[int], str], nn.Module]  # from layer sizes and an activation
 

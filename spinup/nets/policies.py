@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 from torch.nn import functional as F
 
-from spinup.nets.acting import numpy_parameter
+from spinup.fast.acting import numpy_parameter
 from spinup.nets.mlp import MLP, MakeNet
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from spinup.buffers.replay import ReplayBuffer
+from spinup.buffers.storage import ReplayBuffer
 from spinup.errors import UsageError
 from spinup.runs.archive import DamagedFile, read_archive, write_archive
 from spinup.runs.files import PARTIAL, write_atomically, writing

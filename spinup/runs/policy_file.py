@@ -1,11 +1,17 @@
-"""Reading a policy file, which holds its run's settings beside what acting needs."""
+"""A policy file, which holds its run's settings beside what acting needs."""
 
 from pathlib import Path
 from typing import Any
 
+from spinup.envs.spec import Spec, space_to_data
 from spinup.errors import UsageError
-from spinup.runs.archive import DamagedFile, read_archive
-from spinup.runs.folder import check_format
+from spinup.runs.archive import DamagedFile, read_archive, write_archive
+from spinup.runs.folder import FORMAT_VERSION, check_format
+
+
+def write_policy(file: Path, about: dict[str, Any], spec: Spec, state: dict[str, Any]) -> None:
+    spaces = {name: space_to_data(getattr(spec, name)) for name in ("observation_space", "action_space")}
+    write_archive(file, {"about": {"format_version": FORMAT_VERSION, **about, **spaces}, **state})
 
 
 def read_policy(file: Path) -> dict[str, Any]:

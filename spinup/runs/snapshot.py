@@ -22,7 +22,7 @@ from torch import nn
 
 from spinup.envs.spec import Spec
 from spinup.envs.symmetry import Symmetry
-from spinup.nets.adam import Adam
+from spinup.fast.adam import Adam
 from spinup.settings import Settings
 
 # Code and constants: `build` makes them again, so there is nothing to save.

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from spinup.algos import ALGORITHMS
+from spinup.config.aliases import our_settings
 from spinup.core.algorithm import OnPolicy
 from spinup.errors import UsageError
-from spinup.experiments.spelling import our_settings
 from spinup.utils.adapters import adapt, storable
 from spinup.utils.logx import default_output_dir
 from spinup.utils.run_utils import EnvById, experiment_cpus

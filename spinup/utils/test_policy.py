@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from spinup.core.policy import Policy
 from spinup.deploy.episodes import play, print_episodes
-from spinup.deploy.policy import Policy, load_policy, make_env_for
+from spinup.deploy.policy import load_policy, make_env_for
 from spinup.envs.source import Env, EnvLike
 from spinup.errors import UsageError
 from spinup.utils.adapters import algorithm_for

@@ -1,0 +1,1 @@
+"""Reading runs: logs, curves, statistics, plots and reports."""

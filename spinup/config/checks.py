@@ -1,0 +1,143 @@
+"""The cheap checks before a run starts: does the method fit the task, and the run the machine?"""
+
+import contextlib
+import importlib.util
+import itertools
+from typing import Any
+
+import psutil
+import torch
+
+from spinup.buffers.plan import WRAPPERS, ReplayPlan
+from spinup.buffers.replay import Replay
+from spinup.config.identity import AlgorithmClass
+from spinup.config.methods import methods_for
+from spinup.envs.normalizer import Normalizer
+from spinup.envs.source import Env
+from spinup.envs.spec import Spec
+from spinup.errors import UsageError, warn
+from spinup.naming import flatten
+from spinup.runs.folder import RunFolder
+
+_KINDS = {
+    "bounded": "continuous actions",
+    "unbounded": "continuous actions without bounds",
+    "discrete": "discrete actions",
+}
+
+
+def wrappers_for(env: Env) -> list[str]:
+    """The built-in replay wrappers that accept this environment at their default settings."""
+    fitting = []
+    for name in WRAPPERS:
+        with contextlib.suppress(UsageError):
+            Replay(name, env, capacity=1)
+            fitting.append(name)
+    return fitting
+
+
+def check_wrappers(replay: ReplayPlan, env: Env, spec: Spec, config: Any) -> None:
+    """Each wrapper may refuse the environment as it is set up."""
+    Replay(replay.outermost, env, num_envs=config.num_envs, capacity=config.replay_size, normalizer=Normalizer(spec))
+
+
+def find_device(name: str) -> torch.device:
+    kind, _, number = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (number.isdecimal() or name == "cuda")):
+        raise UsageError(f"--device {name[:40]}: should be cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise UsageError(
+            f"--device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices here. Use --device cpu."
+        )
+    return torch.device(name)
+
+
+def check_actions(cls: AlgorithmClass, spec: Spec) -> None:
+    if spec.actions.kind not in cls.action_kinds:
+        bounds = ", or give action_space finite bounds" if spec.actions.kind == "unbounded" else ""
+        raise UsageError(
+            f"{cls.__name__} cannot handle {_KINDS[spec.actions.kind]} ({spec.action_space}). "
+            f"Use one of {', '.join(methods_for(spec.actions.kind))}{bounds}."
+        )
+
+
+def check_machine(config: Any, spec: Spec, replay: ReplayPlan | None) -> None:
+    if config.tensorboard and importlib.util.find_spec("tensorboard") is None:
+        raise UsageError("--tensorboard needs the tensorboard extra: pip install tensorboard")
+    row = 2 * spec.layout.bytes + 4 * (spec.act_dim + 3) + 1
+    flag, hidden = max(
+        ((key, value) for key, value in config if key.endswith("_sizes") and isinstance(value, tuple)),
+        key=lambda pair: sum(pair[1]),
+    )
+    sizes = [spec.obs_dim + spec.act_dim, *hidden]
+    # Three networks, each with a gradient, two moments and a target; and their activations both ways.
+    needs = {f"--{flag} {list(hidden)}": 4 * 15 * sum(a * b for a, b in itertools.pairwise(sizes))}
+    if replay:
+        needs[f"--replay_size {config.replay_size:,}"] = config.replay_size * row
+        needs[f"--batch_size {config.batch_size:,}"] = config.batch_size * 4 * 8 * sum(sizes)
+    else:
+        needs[f"--steps_per_epoch {config.steps_per_epoch:,}"] = config.steps_per_epoch * (
+            3 * row + 800 + 16 * sum(sizes)
+        )
+    memory = psutil.virtual_memory().total
+    if sum(needs.values()) > memory:
+        largest = max(needs, key=needs.__getitem__)
+        raise UsageError(
+            f"{largest} needs about {needs[largest] / 1e9:,.1f} GB ({sum(needs.values()) / 1e9:,.1f} GB for the "
+            f"whole run), and this machine has {memory / 1e9:,.1f} GB. Make it smaller."
+        )
+
+
+def check_continues(
+    fixed: dict[str, Any], task: dict[str, Any], code: list[str], config: Any, folder: RunFolder
+) -> None:
+    """Whether a run that began with `fixed` can go on with this task, code and budget."""
+    for key, value in task.items():
+        if fixed.get(key) != value:
+            raise UsageError(
+                f"The run in {folder.path} has the environment {fixed.get(key)}, not {value}. "
+                "Use another --exp_name for a new experiment, or replace the run with --overwrite."
+            )
+    if not (isinstance(fixed.get("schedule_steps"), int) and fixed["schedule_steps"] > 0 and "compiled" in fixed):
+        raise UsageError(f"fixed_at_start in {folder.config} is damaged. Restore the file from a copy.")
+    if config.steps > fixed["schedule_steps"] and config.is_spent_at_end:
+        raise UsageError(
+            f"This run cannot go past {fixed['schedule_steps']:,} steps: its learning rate decays to zero there. "
+            f"Start a longer one under another --exp_name, with --init_from {folder.path} to keep its networks."
+        )
+    if fixed.get("code", code) != code:
+        warn(
+            f"The file that defines your method or replay wrapper has changed since the run in {folder.path} began. "
+            "To train the new code from the start, add --overwrite or choose another --exp_name."
+        )
+
+
+def warn_of_idle_settings(config: Any, given: dict[str, Any], replay: ReplayPlan | None) -> None:
+    """Settings that are valid, but would do nothing."""
+    given = dict(flatten(given))
+    first_update, cause = config.steps_per_epoch, "--steps_per_epoch"
+    if replay:
+        every = 1 if config.update_every == "episode" else config.update_every
+        first_update, cause = max(-(-config.update_after // every), 1) * every, "--update_after and --update_every"
+        if first_update <= config.steps <= config.start_steps:
+            warn(
+                f"All {config.steps:,} steps take random actions, as --start_steps is {config.start_steps:,}. Lower it."
+            )
+        has_ere = any(wrapper.name == "ere" for wrapper in replay.wrappers)
+        if has_ere and config.update_every != "episode" and every * config.updates_per_step <= 1:
+            warn("ere with one update in a burst is uniform sampling. Raise --update_every.")
+    if config.steps < first_update:
+        warn(
+            f"The {config.steps:,} steps end before the first update, at step {first_update:,}. "
+            f"Raise --steps, or lower {cause}."
+        )
+    if given.get("test_every") and config.test_every < config.steps_per_epoch:
+        warn(
+            f"Evaluations happen at an epoch's end; for --test_every {config.test_every}, lower --steps_per_epoch too."
+        )
+    if config.max_time and (config.overwrite or config.datestamp):
+        warn("With --overwrite or --dt the same command starts afresh, so use `resume` after --max_time stops it.")
+    if given.get("stop_window") and config.stop_at_return is None and config.stop_at_success is None:
+        warn("--stop_window does nothing without --stop_at_return or --stop_at_success.")
+    if not config.normalize_obs and given.keys() & {"obs_clip", "obs_min_std"}:
+        warn("--obs_clip and --obs_min_std do nothing without --normalize_obs.")

@@ -1,0 +1,12 @@
+"""The built-in methods by name, for messages that should not wait for their classes to load."""
+
+_ANY, _BOUNDED = ("bounded", "unbounded", "discrete"), ("bounded",)
+
+# The kinds of action that each takes. A test holds this to the classes.
+METHODS = dict.fromkeys(("vpg", "trpo", "ppo"), _ANY) | dict.fromkeys(
+    ("ddpg", "td3", "sac", "sop", "crossq", "tqc"), _BOUNDED
+)
+
+
+def methods_for(action_kind: str) -> list[str]:
+    return [name for name, kinds in METHODS.items() if action_kind in kinds]

@@ -1,0 +1,140 @@
+"""The plan of a run: its settings, spaces and folder, checked before any work."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from spinup.buffers.plan import ReplayPlan, canonical_word
+from spinup.config import checks
+from spinup.config.identity import AlgorithmClass, algorithm_id, code_hashes
+from spinup.config.resolve import experiment_name, resolve, tidy
+from spinup.config.schema import RunConfig
+from spinup.envs.goals import is_goal_env
+from spinup.envs.source import Env, EnvLike, added_wrappers, env_name, plain_id, time_limit
+from spinup.envs.spec import Spec
+from spinup.envs.supply import EnvSupply
+from spinup.fast.compile import has_compiled_methods, why_no_compiler
+from spinup.runs.folder import FORMAT_VERSION, RunFolder, cpu_model, package_versions
+from spinup.settings import as_data, validate
+
+# Compiling takes about as long as it saves over this many updates, or on-policy steps.
+_UPDATES_TO_REPAY, _ROLLOUT_STEPS_TO_REPAY = 15_000, 200_000
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    cls: AlgorithmClass
+    config: Any  # the algorithm's Config, with one more field for each replay wrapper
+    given: dict[str, Any]  # the settings that the user gave
+    from_preset: dict[str, Any]  # those that the preset changed
+    replay: ReplayPlan | None  # None for an on-policy method
+    env_name: str
+    spec: Spec
+    device: torch.device
+    folder: RunFolder
+    saved: dict[str, Any] | None  # config.json, if the run had started before
+    fixed_at_start: dict[str, Any]
+
+    def default_name(self, leave_out: Collection[str] = ()) -> str:
+        return experiment_name(self.cls, self.config, self.given, self.env_name, leave_out)
+
+    def code_hashes(self) -> list[str]:
+        return _code_hashes(self.cls, self.replay)
+
+    def record(self) -> dict[str, Any]:
+        """The content of config.json."""
+        first = self.saved or {}
+        gpu = {"gpu": torch.cuda.get_device_name(self.device)} if self.device.type == "cuda" else {}
+        return as_data(self.config) | {
+            "format_version": FORMAT_VERSION,
+            "algorithm": algorithm_id(self.cls),
+            "fixed_at_start": self.fixed_at_start,
+            "versions": first.get("versions") or package_versions(),
+            "hardware": first.get("hardware") or {"cpu": cpu_model(), **gpu},
+        }
+
+    def introduction(self) -> Iterator[str]:
+        config = self.config
+        yield f"{self.cls.__name__} on {self.env_name}, seed {config.seed}, in {self.folder.path}"
+        if self.from_preset and config.preset != "none":
+            yield f"Preset {config.preset}: " + ", ".join(f"{name} {value}" for name, value in self.from_preset.items())
+        if config.init_from and self.saved is None:
+            yield f"From {config.init_from}: the networks, the normaliser and the settings that shape them"
+        if self.replay:
+            usual = canonical_word(self.cls.Config.model_fields["replay"].default).split("+")
+            left_out = [part for part in usual if part not in ("uniform", *canonical_word(config.replay).split("+"))]
+            yield f"Replay: {config.replay}" + "".join(
+                f" (no {part.upper()}; add +{part.lower()} for it)" for part in left_out
+            )
+        is_compiled, wanted = self.fixed_at_start["compiled"], _wants_compiling(self.cls, config, self.replay)
+        if (is_compiled or wanted) and (reason := why_no_compiler()):
+            yield f"Running eagerly, which is slower: {reason}."
+        elif is_compiled:
+            yield "Running compiled: the first update takes up to a minute."
+        elif wanted:
+            yield "Running eagerly, as this run did at its first start."
+
+
+def plan_run(cls: AlgorithmClass, env: EnvLike, settings: dict[str, Any]) -> RunPlan:
+    """What `cls(env, **settings)` would do. It builds no network, and leaves no environment open."""
+    settings = dict(settings)
+    envs = supply_for(env, settings.pop("test_env", None), settings)
+    try:
+        return plan_with(cls, envs, settings)
+    finally:
+        envs.close()
+
+
+def supply_for(env: EnvLike, test_env: EnvLike | None, settings: dict[str, Any]) -> EnvSupply:
+    given = {key: value for key, value in tidy(settings).items() if key == "env_kwargs"}
+    return EnvSupply(env, test_env, validate(RunConfig, given).env_kwargs)
+
+
+def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) -> RunPlan:
+    env = envs.reference()
+    spec = Spec(env.observation_space, env.action_space)
+    checks.check_actions(cls, spec)
+    given = tidy(settings) | {"env": envs.source.id or plain_id(env)}
+    config, replay, folder, saved, from_preset = resolve(cls, given, env_name(env), is_goal_env(env, spec))
+    envs.use_kwargs(config.env_kwargs)  # a saved run has its own
+    env = envs.reference()
+    spec = Spec(env.observation_space, env.action_space, config.goal_offset)
+    envs.check_count(config.num_envs, config.env_workers)
+    device = checks.find_device(config.device)
+    checks.check_machine(config, spec, replay)
+    if replay:
+        checks.check_wrappers(replay, env, spec, config)
+    task = _describe_task(env, spec)
+    if saved is None:
+        checks.warn_of_idle_settings(config, given, replay)
+        compiled = _wants_compiling(cls, config, replay) and why_no_compiler() is None
+        fixed = task | {"schedule_steps": config.steps, "compiled": compiled, "code": _code_hashes(cls, replay)}
+    else:
+        fixed = saved["fixed_at_start"]
+        # An id and its --env_kwargs are settings already; only a factory or an instance can change unseen.
+        compared = {key: task[key] for key in (("env_name", "spaces") if envs.source.id else task)}
+        checks.check_continues(fixed, compared, _code_hashes(cls, replay), config, folder)
+    return RunPlan(cls, config, given, from_preset, replay, env_name(env), spec, device, folder, saved, fixed)
+
+
+def _describe_task(env: Env, spec: Spec) -> dict[str, Any]:
+    made_with = env.unwrapped.spec.kwargs if env.unwrapped.spec else {}
+    kwargs: dict[str, Any] = {key: value for key, value in made_with.items() if isinstance(value, int | float | str)}
+    kwargs.pop("render_mode", None)
+    kwargs |= {"time limit": time_limit(env), "wrappers": added_wrappers(env)}
+    return {"env_name": env_name(env), "spaces": spec.summary(), "env_arguments": json.dumps(kwargs, sort_keys=True)}
+
+
+def _code_hashes(cls: AlgorithmClass, replay: ReplayPlan | None) -> list[str]:
+    return code_hashes([cls, *map(type, replay.wrappers if replay else ())])
+
+
+def _wants_compiling(cls: AlgorithmClass, config: Any, replay: ReplayPlan | None) -> bool:
+    if replay:
+        repays = (config.steps - config.update_after) * config.updates_per_step >= _UPDATES_TO_REPAY
+    else:
+        repays = config.steps >= _ROLLOUT_STEPS_TO_REPAY
+    return has_compiled_methods(cls) and (config.compile == "on" or (config.compile == "auto" and repays))

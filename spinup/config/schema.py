@@ -1,0 +1,104 @@
+"""The settings that all algorithms share."""
+
+import json
+from typing import Any, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from spinup.config.roles import Stopping, Watching
+from spinup.errors import did_you_mean
+from spinup.nets.mlp import ACTIVATIONS
+from spinup.settings import BatchSize, Count, CountOrZero, Episodes, Fraction, Positive, Widths, setting
+
+
+class RunConfig(Watching, Stopping):
+    env: str | None = setting(None, "a Gymnasium id, or module:Id-v0")
+    env_kwargs: dict[str, Any] = setting({}, "arguments for the environment, as --env_kwargs:KEY VALUE")
+    seed: int = setting(0, "of every random stream", ge=0, lt=2**63)
+    num_envs: int = setting(1, "environments stepped side by side", ge=1, le=4096)
+    steps_per_epoch: Count = setting(5000, "steps between rows of the log")
+    gamma: Fraction = setting(0.99, "discount factor")
+    hidden_sizes: Widths = setting((256, 256), "widths of the hidden layers")
+    activation: str = setting("relu", ", ".join(ACTIVATIONS))
+    max_ep_len: Count | None = setting(None, "cut episodes here, if the environment does not do so sooner")
+    normalize_obs: bool = setting(False, "standardise observations with running statistics")
+    obs_clip: Positive = setting(10.0, "bound on a standardised observation")
+    obs_min_std: Positive = setting(1e-4, "floor under the standard deviation that observations are divided by")
+    goal_offset: bool = setting(False, "give the networks desired_goal - achieved_goal as an extra input")
+    preset: str = setting("auto", "a named set of settings, or none")
+    init_from: str | None = setting(None, "start from this run or policy file, with no random warm-up")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_other_spellings(cls, values: dict[str, Any]) -> dict[str, Any]:
+        values = {key: str(value) if hasattr(value, "__fspath__") else value for key, value in values.items()}
+        if isinstance(values.get("compile"), bool):
+            values["compile"] = "on" if values["compile"] else "off"
+        if type(values.get("hidden_sizes")) is int:
+            values["hidden_sizes"] = (values["hidden_sizes"],)
+        return values
+
+    @field_validator("activation", mode="before")
+    @classmethod
+    def _name_activation(cls, value: Any) -> str:
+        name = str(getattr(value, "__name__", value)).rpartition(".")[2].lower().replace("_", "")
+        if name not in ACTIVATIONS:
+            raise ValueError(f"should be one of {', '.join(ACTIVATIONS)}.{did_you_mean(name, ACTIVATIONS)}")
+        return name
+
+    @field_validator("env_kwargs")
+    @classmethod
+    def _fits_config_json(cls, value: dict[str, Any]) -> dict[str, Any]:
+        try:
+            json.dumps(value)
+        except (TypeError, ValueError):
+            raise ValueError(
+                "takes numbers, text, lists and dicts; for other objects pass a factory as the env"
+            ) from None
+        return value
+
+    @field_validator("exp_name")
+    @classmethod
+    def _is_one_folder_name(cls, name: str | None) -> str | None:
+        if name is not None and (not name.strip(". ") or len(name.encode()) > 200 or set(name) & set("/\\\0\n")):
+            raise ValueError("should be a plain name of at most 200 bytes, without slashes; --data_dir sets the place")
+        return name
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.steps_per_epoch < self.num_envs:
+            raise ValueError(f"--steps_per_epoch {self.steps_per_epoch} must be at least --num_envs {self.num_envs}.")
+        if self.env_workers > self.num_envs:
+            raise ValueError(f"--env_workers {self.env_workers} must be at most --num_envs {self.num_envs}.")
+        if not self.num_test_episodes and (self.stop_at_return is not None or self.stop_at_success is not None):
+            raise ValueError("--stop_at_return and --stop_at_success judge test episodes; raise --num_test_episodes.")
+        return self
+
+    @property
+    def is_spent_at_end(self) -> bool:
+        """Whether a schedule leaves nothing to learn with past the first budget."""
+        return False
+
+
+class ReplayConfig(RunConfig):
+    replay: str = setting("uniform", "any of her, ker, ger, ere, nstep, per, iter and file.py:Class, joined by +")
+    replay_size: int = setting(1_000_000, "transitions that replay holds", ge=1, lt=2**31)
+    batch_size: BatchSize = setting(256, "transitions in an update")
+    start_steps: CountOrZero = setting(10_000, "steps of uniformly random actions at the start")
+    random_action_prob: Fraction = setting(0.0, "chance of a uniformly random action after that")
+    update_after: CountOrZero = setting(1000, "steps before the first update")
+    update_every: Count | Literal["episode"] = setting(50, "steps between bursts of updates, or episode")
+    updates_per_step: float = setting(1.0, "updates for each environment step", ge=1e-4, le=1000)
+    polyak: float = setting(0.995, "share of a target network that an update keeps", ge=0, lt=1)
+
+
+class RolloutConfig(RunConfig):
+    steps_per_epoch: Count = setting(2048, "steps in a rollout, and between rows of the log")
+    hidden_sizes: Widths = (64, 64)
+    activation: str = "tanh"
+    num_test_episodes: Episodes = 5
+    test_every: Count | None = setting(None, "steps between evaluations; by default a twentieth of the budget")
+
+
+def uses_replay(config: type[RunConfig]) -> bool:
+    return issubclass(config, ReplayConfig)

@@ -1,0 +1,110 @@
+"""An algorithm as a function: raw observations in, checked actions out."""
+
+import contextlib
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spinup.config.identity import algorithm_id
+from spinup.envs.normalizer import Normalizer
+from spinup.envs.spec import Spec
+from spinup.errors import TrainingError, UsageError
+from spinup.fast.grad_mode import no_gradients
+from spinup.runs.policy_file import write_policy
+from spinup.runs.states import AlgorithmState
+from spinup.settings import as_data
+
+Extras = dict[str, np.ndarray]
+
+
+class Policy:
+    """Call it with one observation or a batch, in the environment's own structure.
+
+    Making one builds the algorithm's networks.
+    """
+
+    def __init__(self, algorithm: Any, spec: Spec, device: torch.device, deterministic: bool = True) -> None:
+        self.algorithm, self.config, self.spec, self.device = algorithm, algorithm.config, spec, device
+        self.observation_space, self.action_space = spec.observation_space, spec.action_space
+        self.normalizer = Normalizer(spec, self.config.normalize_obs, self.config.obs_clip, self.config.obs_min_std)
+        self._deterministic, self._on_cpu = deterministic, device.type == "cpu"
+        self._name = type(algorithm).__name__
+        with self._on_device():
+            algorithm.build(spec)
+        self.state = AlgorithmState(algorithm, self.normalizer, device)
+
+    def __call__(self, observation: Any, deterministic: bool | None = None) -> Any:
+        spec = self.spec
+        try:
+            batch = spec.layout.batch_shape(observation)
+            flat = spec.layout.flatten(observation, batch).reshape(-1, spec.layout.width)
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"The observation does not fit the policy, which takes {spec.summary()}: {error}."
+            ) from None
+        if not np.isfinite(flat).all():
+            raise UsageError("The observation has NaN or infinity, so no action is safe to take.")
+        action = self.act(flat, explore=not (self._deterministic if deterministic is None else deterministic))
+        return spec.actions.to_env(action if batch else action[0])
+
+    def reset(self, count: int = 1) -> None:
+        """Start `count` new episodes side by side. A policy with memory needs this before each episode."""
+        with no_gradients(), self._on_device():
+            self.hook("reset_memory")(count)
+
+    def act(self, raw_obs: np.ndarray, explore: bool) -> np.ndarray:
+        """Flat observations [N, width] -> actions in the algorithm's units."""
+        with no_gradients():
+            output = self.algorithm.act(self.prepare(raw_obs), explore)
+        return self.check(output, len(raw_obs))[0]
+
+    def prepare(self, raw_obs: np.ndarray) -> Tensor:
+        """Flat observations [N, width] -> the networks' input, [N, obs_dim]."""
+        obs = torch.from_numpy(self.normalizer(raw_obs))
+        return obs if self._on_cpu else obs.to(self.device)
+
+    def check(self, output: Any, rows: int) -> tuple[np.ndarray, Extras]:
+        """What `act` returned for `rows` observations -> valid actions, and its extras, as arrays."""
+        extras = {}
+        if isinstance(output, tuple):
+            output, tensors = output
+            extras = {key: _to_numpy(value) for key, value in tensors.items()}
+            for key in (key for key, value in extras.items() if value.shape[:1] != (rows,)):
+                raise TrainingError(
+                    f"{self._name}.act() must return its extra {key!r} with one row for each observation."
+                )
+        action, actions = _to_numpy(output), self.spec.actions
+        if action.shape != (shape := (rows, *actions.shape)):
+            raise TrainingError(
+                f"{self._name}.act() returned the shape {list(action.shape)}; it must be {list(shape)}."
+            )
+        if problem := actions.check(action):
+            raise TrainingError(f"{self._name}.act() returned {problem}")
+        return action.astype(actions.dtype, copy=False), extras
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def hook(self, name: str) -> functools.partial[Any]:
+        """An optional method, from the class: a user's attribute or constant of the same name is not a hook."""
+        methods = (vars(cls).get(name) for cls in type(self.algorithm).__mro__)
+        return functools.partial(next(filter(callable, methods)), self.algorithm)
+
+    def save(self, path: Path) -> None:
+        about = {"algorithm": algorithm_id(type(self.algorithm)), "config": as_data(self.config)}
+        write_policy(path, about | {"progress": self.algorithm.progress}, self.spec, self.state.for_acting())
+
+    def _on_device(self) -> contextlib.AbstractContextManager[Any]:
+        """New tensors go to the device by themselves."""
+        return contextlib.nullcontext() if self._on_cpu else self.device
+
+
+def _to_numpy(value: Any) -> np.ndarray:
+    """A copy, since the algorithm may reuse its tensor."""
+    if not isinstance(value, Tensor):
+        return np.array(value)
+    return value.numpy(force=value.requires_grad or not value.is_cpu).copy()

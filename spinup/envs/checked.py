@@ -1,0 +1,89 @@
+"""One environment behind checks: unit actions in, flat float32 observations out."""
+
+import math
+import traceback
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spinup.envs.source import OLD_API, Env
+from spinup.envs.spec import Spec
+from spinup.errors import TrainingError, describe
+from spinup.fast.finite import all_finite
+
+
+class Outcome(NamedTuple):
+    obs: np.ndarray
+    reward: float
+    terminated: bool
+    ended: bool  # terminated, or cut short by a time limit
+    info: dict[str, Any]
+
+
+class CheckedEnv:
+    """Steps one environment, and raises `TrainingError` on anything that would poison learning."""
+
+    def __init__(self, env: Env, spec: Spec, max_ep_len: int | None = None) -> None:
+        self.env = env
+        self._flatten, self._to_env = spec.layout.flatten, spec.actions.to_env
+        self._max_length = max_ep_len or math.inf
+        self._length = 0
+
+    def reset(self, seed: int) -> np.ndarray:
+        self._length = 0
+        try:
+            result = self.env.reset(seed=seed)
+        except Exception as error:
+            old = isinstance(error, TypeError) and ("'seed'" in str(error) or "'options'" in str(error))
+            raise _raised("reset", error, OLD_API if old else "") from error
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise TrainingError(f"The environment's reset() did not return (obs, info). {OLD_API}")
+        return self._checked(result[0], "reset")
+
+    def step(self, action: np.ndarray) -> Outcome:
+        try:
+            result = self.env.step(self._to_env(action))
+        except Exception as error:
+            raise _raised("step", error, OLD_API if "expected 5, got 4" in str(error) else "") from error
+        if not isinstance(result, tuple | list) or len(result) != 5 or not isinstance(result[4], dict):
+            raise TrainingError(f"The environment's step() did not return five values ending in a dict. {OLD_API}")
+        obs, reward, terminated, truncated, info = result
+        self._length += 1
+        try:
+            reward = float(reward) if isinstance(reward, float) else float(np.asarray(reward).item())
+            terminated, truncated = bool(terminated), bool(truncated)
+        except (TypeError, ValueError):
+            raise TrainingError(
+                "The environment's step() must return one number as the reward and one bool for each flag, "
+                f"but returned {result[1]!r}, {result[2]!r} and {result[3]!r}."
+            ) from None
+        if not abs(reward) < 3e38:  # the float32 range; false for NaN too
+            raise TrainingError(f"The environment's step() returned the reward {reward}. Rewards must be finite.")
+        ended = terminated or truncated or self._length >= self._max_length
+        return Outcome(self._checked(obs, "step"), reward, terminated, ended, info)
+
+    def _checked(self, observation: Any, method: str) -> np.ndarray:
+        try:
+            flat = self._flatten(observation)
+        except (TypeError, ValueError) as error:
+            raise TrainingError(
+                f"The environment's {method}() returned an observation that does not fit observation_space: {error}."
+            ) from None
+        if not all_finite(flat):
+            raise TrainingError(
+                f"The environment's {method}() returned an observation with NaN or infinity, "
+                f"at flat index {np.flatnonzero(~np.isfinite(flat))[0]}. Observations must be finite."
+            )
+        return flat
+
+
+def success_of(info: dict[str, Any]) -> bool | None:
+    """Whether a step's info reports success; None if it does not say."""
+    value = info.get("is_success", info.get("success"))
+    return None if value is None else bool(np.all(value))
+
+
+def _raised(method: str, error: Exception, advice: str) -> TrainingError:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{frame.filename}, line {frame.lineno}"
+    return TrainingError(f"The environment's {method}() raised {describe(error)} ({where}). {advice}".strip())

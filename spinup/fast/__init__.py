@@ -1,0 +1,1 @@
+"""Speed tricks, with the private PyTorch names that they need. Each has a plain fallback."""

@@ -1,0 +1,208 @@
+"""The compile switch: the one module that knows about `torch.compile`."""
+
+import contextlib
+import functools
+import os
+import shutil
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+import torch
+from torch import Tensor
+
+from spinup.errors import describe
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_OPTIONS = {
+    "fallback_random": True,  # the same noise as eager mode, from the same generator
+    "compile_threads": 1,  # no pool of compiler processes that could outlive the run
+    "cpp_wrapper": True,  # no Python between the kernels, which matters most for small networks
+    "cpp.use_decompose_tanh": True,  # from one exp, which is several times quicker
+    "pattern_matcher": False,  # it would put each bias back into its product, at the cost of a copy
+    "size_asserts": False,  # the guards have checked the shapes already
+}
+
+
+class _GraphCall(NamedTuple):
+    run: Callable[..., Sequence[Any]]
+    inputs: tuple[Any, ...]  # the function's tensor arguments and all that it reads from `self`
+    has_outputs: bool
+
+
+class _Compiler:
+    """Compiles marked functions at their first call, and runs eagerly those that it cannot."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._functions: dict[Callable[..., Any], Callable[..., Any]] = {}
+        self.latest: _GraphCall | None = None
+
+    @functools.cached_property
+    def _options(self) -> dict[str, Any]:
+        from spinup.fast import sparse  # it imports the compiler, which takes seconds
+
+        if not sparse.suits_this_cpu():
+            return _OPTIONS
+        if problem := sparse.load_operator():
+            self._report(f"Products that skip zeros did not build ({problem}), so PyTorch's slower ones are used.")
+            return _OPTIONS
+        return _OPTIONS | {"post_grad_custom_post_pass": sparse.SkipZeros()}
+
+    def _backend(
+        self, options: dict[str, Any], module: torch.fx.GraphModule, examples: list[Any]
+    ) -> Callable[..., Sequence[Any]]:
+        from torch._inductor import compile as inductor
+
+        # torch 2.14.1 traces a `random.random()` as float32, but passes a float64, which the graph reads as garbage.
+        sources = [getattr(node.meta.get("grapharg"), "source", None) for node in module.graph.nodes]
+        if any(type(source).__name__ == "RandomValueSource" for source in sources):
+            raise NotImplementedError("it draws from Python's random; use torch.rand")
+        graph: Any = inductor(module, examples, dict(options))
+
+        def run(*inputs: Any) -> Sequence[Any]:
+            outputs: Sequence[Any] = graph(*inputs)
+            self.latest = _GraphCall(graph, inputs, bool(outputs))
+            return outputs
+
+        return run
+
+    def call(self, function: Callable[..., R], args: Any, kwargs: Any) -> R:
+        self.latest = None
+        if function in self._functions:
+            return self._functions[function](*args, **kwargs)
+        backend = functools.partial(self._backend, self._options)
+        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=backend)
+        try:
+            result = _first_call(graph, args, kwargs)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            # One whole graph compiles before any of it runs, so nothing has changed yet.
+            self._functions[function] = function
+            result = function(*args, **kwargs)
+            cause = describe(getattr(error, "inner_exception", error))
+            self._report(f"{function.__qualname__} runs eagerly: it did not compile ({cause}).")
+        else:
+            self._functions[function] = self._eager_past_limit(function, graph)
+        return result
+
+    def runs_as_one_graph(self, marked: Callable[..., Any]) -> bool:
+        function = getattr(getattr(marked, "__func__", marked), "__wrapped__", None)
+        return function in self._functions and self._functions[function] is not function
+
+    def _eager_past_limit(self, function: Callable[..., R], graph: Callable[..., R]) -> Callable[..., R]:
+        def call(*args: Any, **kwargs: Any) -> R:
+            try:
+                return graph(*args, **kwargs)
+            except (torch._dynamo.exc.FailOnRecompileLimitHit, torch._dynamo.exc.TorchDynamoException):
+                self._functions[function] = function
+                self._report(
+                    f"{function.__qualname__} runs eagerly from now on: its shapes or Python values keep "
+                    "changing. Keep counters and branches outside @compiled methods."
+                )
+                return function(*args, **kwargs)
+
+        return call
+
+
+def _with_detached_report(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A graph cannot return a loss that it has taken the gradient of, and a dict is only ever logged."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        if isinstance(result, dict):
+            return {key: value.detach() if isinstance(value, torch.Tensor) else value for key, value in result.items()}
+        return result
+
+    # torch.compile keeps its graphs by code object, so each function needs its own.
+    call.__code__ = call.__code__.replace(co_name=function.__name__)
+    return call
+
+
+def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return graph(*args, **kwargs)
+        except torch._dynamo.exc.BackendCompilerFailed:
+            return graph(*args, **kwargs)  # Ctrl-C also reaches the C++ compiler, so try once more
+
+
+_active: ContextVar[_Compiler | None] = ContextVar("compiler", default=None)
+
+
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a function that does only tensor work. It runs as written until a run turns compiling on."""
+
+    @functools.wraps(function)
+    def dispatch(*args: P.args, **kwargs: P.kwargs) -> R:
+        if torch.compiler.is_compiling() or (compiler := _active.get()) is None:
+            return function(*args, **kwargs)
+        return compiler.call(function, args, kwargs)
+
+    dispatch.is_compiled = True  # type: ignore[attr-defined]
+    return dispatch
+
+
+def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]]) -> None:
+    """`step(*minibatch)` for each in turn.
+
+    Before every call of a graph, PyTorch checks all that the graph assumes, which takes longer than a small network's
+    step. Once a `@compiled` step has twice run one graph on the same state, and only changed tensors in place,
+    nothing here can make it fail those checks, so the rest of a list of minibatches goes straight to the graph.
+    """
+    # A generator could change that state between minibatches.
+    remaining, compiler, previous = iter(minibatches), _active.get() if isinstance(minibatches, list) else None, None
+    for minibatch in remaining:
+        step(*minibatch)
+        call = compiler.latest if compiler and compiler.runs_as_one_graph(step) else None
+        if call is None or call.has_outputs or None in (layout := _layout(minibatch)):
+            continue
+        given = {id(tensor): index for index, tensor in enumerate(minibatch)}
+        places = {at: given[id(value)] for at, value in enumerate(call.inputs) if id(value) in given}
+        state = [id(value) for at, value in enumerate(call.inputs) if at not in places]
+        if previous and previous[1:] == (call.run, places, state):
+            inputs = list(call.inputs)
+            for later in remaining:
+                if _layout(later) != layout:
+                    step(*later)
+                    break
+                for at, index in places.items():
+                    inputs[at] = later[index]
+                call.run(*inputs)
+        previous = (call, call.run, places, state)  # holding the call keeps its inputs' ids from being reused
+
+
+def _layout(values: Sequence[Any]) -> list[Any]:
+    return [(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else None for x in values]
+
+
+def has_compiled_methods(cls: type) -> bool:
+    return any(getattr(member, "is_compiled", False) for base in cls.__mro__ for member in vars(base).values())
+
+
+def why_no_compiler() -> str | None:
+    """What this machine lacks for compiling, if anything."""
+    candidates = [os.environ["CXX"]] if "CXX" in os.environ else ["g++", "clang++", "cl"]
+    if not any(shutil.which(name) for name in candidates):
+        return "no C++ compiler was found (install g++)"
+    import torch._dynamo
+
+    if not hasattr(torch._dynamo.config, "trace_autograd_ops"):
+        return f"torch {torch.__version__} cannot trace gradients into one graph (2.13 can)"
+    return None
+
+
+@contextlib.contextmanager
+def compiling(enabled: bool, report: Callable[[str], None] = print) -> Iterator[None]:
+    """Inside this block, `@compiled` functions are compiled if `enabled`."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(_active.reset, _active.set(_Compiler(report) if enabled else None))
+        if enabled:
+            import torch._dynamo
+
+            torch.compiler.reset()  # an earlier run's graphs would count against the recompile limit
+            stack.enter_context(torch._dynamo.config.patch(trace_autograd_ops=True, recompile_limit=16))
+        yield

@@ -1,0 +1,74 @@
+import math
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import publish
+import pytest
+import tables
+
+from spinup.analysis.curves import Curve
+
+PUBLISHED = tomllib.loads((publish.HERE / "published.toml").read_text())
+
+
+def curve(method, env, values, every=5000):
+    return Curve(Path("run"), method, env, 0, every * np.arange(1, len(values) + 1), np.array(values, float), "y")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"), [(300, 100, 2), (-100, 100, 0), (-150, -200, math.inf), (-250, -200, 0)]
+)
+def test_the_gain_ratio_is_counted_from_a_random_policy(ours, theirs, expected):
+    assert tables.gain_ratio(ours, theirs, random=-100) == expected
+
+
+def test_scores_stand_beside_the_published_ones_for_the_same_task():
+    runs = [curve("PPO", "Hopper-v4", [0, score - 50, score + 50]) for score in (3420, 3520, 3620)]
+    runs += [curve("PPO", "Ant-v4", [684, 684]), curve("PPO", "Humanoid-v4", [700, 700])]
+    arguments = runs, 2, PUBLISHED, {"Hopper-v4": 20, "Ant-v4": -60, "Humanoid-v4": 120}
+    header, *rows = tables.scores(*arguments)
+    assert header[3:] == ["spinup", "Spinning Up", "Tianshou", "Gain ratio"]
+    assert ["Hopper-v4", "PPO", "3", "3,520 ± 248", "1,770", "2,483", "2.00"] in rows
+    assert ["Humanoid-v4", "PPO", "1", "700", "", "732", ""] in rows
+    assert tables.medians(*arguments)[1:] == [["PPO", "15k", "2", "4", "1.50"]]
+
+
+def test_a_speed_up_is_a_lower_bound_where_her_does_not_get_there():
+    her = curve("SAC+HER", "FetchPush-v4", [0, 0, 0, 0.1, 0.2, 0.5, 0.6, 0.7])
+    quick = curve("SAC+HER+KER", "FetchPush-v4", [0, 0.5, 0.6, 0.9, 1, 1, 1, 1])
+    assert [row[3:] for row in tables.fetch([her, quick])[1:]] == [
+        ["65%", "30k", "not reached", "", ""],
+        ["100%", "10k", "20k", "3.0x", "at least 2.0x"],
+    ]
+
+
+def test_a_lower_bound_is_rounded_down():
+    her, quick = (curve(name, "FetchPush-v4", values) for name, values in (("a", [0] * 5), ("b", [0, 0, 0.9, 1, 1])))
+    assert tables.speed_up([her], [quick], 0.9) == "at least 1.6x"  # 25k / 15k
+
+
+def test_the_fetch_table_shows_each_seed_and_bounds_a_median_that_is_not_known():
+    her = [curve("SAC+HER", "FetchPush-v4", values) for values in ([0, 0, 0, 1, 1, 1], [0] * 6)]
+    quick = [curve("SAC+HER+KER", "FetchPush-v4", values) for values in ([1] * 6, [0, 0, 1, 1, 1, 1])]
+    slow_row, quick_row = tables.fetch(her + quick)[1:]
+    assert slow_row[3:6] == ["50% (100%, 0%)", "not reached (15k, not reached)", "not reached (20k, not reached)"]
+    assert quick_row[5::2] == ["10k (5k, 15k)", "at least 2.5x"]  # the median of 20k and at least 30k, over 10k
+
+
+def test_wall_times_run_from_the_quickest_seed_to_the_slowest():
+    runs = [curve("PPO", "Hopper-v4", [10, seconds]) for seconds in (420, 900, 300)]
+    runs += [curve("PPO", "Ant-v4", [10, seconds]) for seconds in (590, 610)] + [curve("VPG", "Ant-v4", [10, 120])]
+    header, *rows = tables.minutes(runs)
+    assert {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows} == {
+        "Hopper-v4": {"PPO": "5 to 15", "VPG": ""},
+        "Ant-v4": {"PPO": "10", "VPG": "2"},
+    }
+
+
+def test_tables_replace_only_what_is_marked():
+    page = "a\n<!-- x -->\n<!-- end -->\nb\n<!-- y -->\nold\n<!-- end -->\n"
+    expected = "a\n<!-- x -->\n\\1\n<!-- end -->\nb\n<!-- y -->\nnew\n<!-- end -->\n"
+    assert publish.fill(page, {"x": "\\1", "y": "new"}) == expected
+    with pytest.raises(SystemExit, match="<!-- z -->"):
+        publish.fill(page, {"z": ""})

@@ -1,0 +1,59 @@
+"""Presets."""
+
+import pytest
+from helpers import (
+    OFF_POLICY,
+    ON_POLICY,
+)
+
+import spinup
+from spinup.algos import ALGORITHMS
+
+
+@pytest.mark.parametrize(
+    "name, preset, expected",
+    [
+        ("sac", "spinningup", (False, 100, 10_000)),
+        ("sop", "spinningup", (False, 256, 10_000)),
+        ("crossq", "crossq-paper", (False, 256, 5000)),
+        ("tqc", "tqc-paper", (False, 256, 10_000)),
+    ],
+)
+def test_tuned_defaults_do_not_reach_the_fixed_presets(name, preset, expected):
+    config = ALGORITHMS[name]("Pendulum-v1", preset=preset).config
+    assert (config.normalize_obs, config.batch_size, config.start_steps) == expected
+    assert config.num_test_episodes == 10
+
+
+@pytest.mark.parametrize("name", ["vpg", "trpo", "ppo", "ddpg", "td3", "sac", "sop"])
+def test_the_spinningup_preset_gives_the_classic_values(name):
+    config = ALGORITHMS[name]("Pendulum-v1", preset="spinningup", gamma=0.9).config
+    assert config.gamma == 0.9
+    assert not config.normalize_obs
+    assert config.max_ep_len == 1000
+    assert config.steps == {"sop": 1_000_000}.get(name, 200_000 if name in ON_POLICY else 400_000)
+
+
+@pytest.mark.parametrize("name", OFF_POLICY)
+def test_presets_for_goal_tasks(name):
+    cls = ALGORITHMS[name]
+    fetch, dense, maze = (cls(env).config for env in ("FetchPush-v4", "FetchPushDense-v4", "PointMaze_UMaze-v3"))
+    assert fetch.replay.startswith("her+ker+ger")
+    assert fetch.reward_bounds == (-1, 0)
+    assert dense.reward_bounds is None
+    assert maze.reward_bounds is None
+    assert maze.replay == ("her+ere" if name == "sop" else "her")
+    paper = cls("FetchPush-v4", preset="iter-paper").config
+    assert paper.ger.copies == 4
+    assert paper.ker.planes == 8
+    assert paper.her.k == 4
+    assert paper.gamma == 0.98
+    assert not paper.goal_offset
+
+
+def test_the_her_papers_cycle_is_40_updates_and_one_target_move(monkeypatch):
+    moves = []
+    monkeypatch.setattr("spinup.nets.critics.Target.follow", lambda self, online, polyak: moves.append(polyak))
+    settings = {"hidden_sizes": (8,), "steps": 150, "num_test_episodes": 1}
+    assert spinup.DDPG("FetchReach-v4", preset="her-paper", **settings).learn()["TotalUpdates"][0] == 120
+    assert moves == [0.95] * 2 * 3  # actor and critic

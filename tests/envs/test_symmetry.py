@@ -1,0 +1,126 @@
+"""Declared symmetries, against known answers and the real simulator."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import ReplayRecorder, tiny
+from scipy.spatial.transform import Rotation
+
+import spinup
+from spinup.envs.known_symmetries import FetchSymmetry, declared_symmetry
+from spinup.envs.source import EnvSource
+
+FETCH = FetchSymmetry(0.6919, 0.1443)
+
+
+def fetch_batch(state):
+    return {"observation": state.copy(), "achieved_goal": state[:, 3:6].copy(), "desired_goal": state[:, :3].copy()}
+
+
+@pytest.mark.parametrize(
+    ("given", "as_angles", "as_spin"),
+    [
+        ((0, 0, 0), (0, 0, 0.2886), (0, 0, 0)),
+        ((0, 0, 0.1), (0, 0, 0.1886), (0, 0, -0.1)),
+        ((0.3, -0.5, 0.9), (-0.1330, -0.5626, -0.5727), (-0.1453, -0.5647, -0.9)),
+    ],
+)
+def test_angles_and_angular_velocity_in_a_tilted_plane(given, as_angles, as_spin):
+    state = np.zeros((1, 25), np.float32)
+    state[0, 11:14] = state[0, 17:20] = given
+    mirrored = FETCH.observation(fetch_batch(state), np.array([[-1, 2 * 0.1443]]))["observation"][0]
+    assert mirrored[11:14] == pytest.approx(as_angles, abs=1e-4)
+    assert mirrored[17:20] == pytest.approx(as_spin, abs=1e-4)
+
+
+def test_every_slice_equals_the_matrix_form():
+    rng = np.random.default_rng(0)
+    state, frames = rng.uniform(-1.5, 1.5, (200, 25)), FETCH.draw(rng, 200, 8)
+    moved, action = FETCH.observation(fetch_batch(state), frames), FETCH.action(state[:, :4].copy(), frames)
+    centre = np.array([0.6919, 0.7491, 0])
+    for row, (old, new, (sign, turn)) in enumerate(zip(state, moved["observation"], frames, strict=True)):
+        flip = np.diag([1, sign, 1])
+        matrix = Rotation.from_euler("z", turn).as_matrix() @ flip
+        points = [centre + matrix @ (old[i : i + 3] - centre) for i in (0, 3)]
+        rotation = Rotation.from_matrix(matrix @ Rotation.from_euler("XYZ", old[11:14]).as_matrix() @ flip)
+        parts = [*points, matrix @ old[6:9], old[9:11][:: int(sign)], rotation.as_euler("XYZ"), matrix @ old[14:17]]
+        parts += [sign * matrix @ old[17:20], matrix @ old[20:23], old[23:25][:: int(sign)]]
+        np.testing.assert_allclose(new, np.concatenate(parts), atol=1e-5)
+        np.testing.assert_allclose([moved["desired_goal"][row], moved["achieved_goal"][row]], points, atol=1e-5)
+        np.testing.assert_allclose(action[row], [*matrix @ old[:3], old[3]], atol=1e-5)
+
+
+def test_the_mix_of_frames():
+    sign, turn = FETCH.draw(np.random.default_rng(0), 40_000, 8).T
+    assert [(sign < 0).mean(), (turn == 0).mean(), turn.max()] == pytest.approx([0.5, 1 / 8, 0.2886], abs=0.01)
+    assert not FETCH.draw(np.random.default_rng(0), 100, 1)[:, 1].any()
+
+
+def toward_the_object(obs):
+    """Push at half speed. At full speed the object tumbles, and any two simulations drift apart."""
+    gap = obs["observation"][6:9] if len(obs["observation"]) == 25 else obs["desired_goal"] - obs["achieved_goal"]
+    return np.array([*(0.5 * gap[:2] / np.linalg.norm(gap[:2])), np.clip(20 * gap[2], -1, 1), -1])
+
+
+def median_errors(env_id, symmetry=None, policy=toward_the_object):
+    """In metres, after ten steps: of the gripper, and of the object."""
+    errors = spinup.check_symmetry(env_id, symmetry, policy=policy).observation
+    return [np.median(np.linalg.norm(part, axis=1)) for part in (errors["observation"][:, :3], errors["achieved_goal"])]
+
+
+@pytest.mark.parametrize("task", ["Reach", "Push", "PickAndPlace", "Slide"])
+@pytest.mark.parametrize("policy", [None, toward_the_object])
+def test_the_straight_mirror_matches_the_simulator(task, policy):
+    gripper, thing = median_errors(f"Fetch{task}-v4", policy=policy)
+    assert gripper < 0.001
+    assert thing < 0.003
+
+
+def test_that_check_involves_contact():
+    moved = []
+    with EnvSource("FetchPush-v4").make() as env:
+        for trial in range(20):
+            obs = first = env.reset(seed=trial)[0]
+            for _ in range(10):
+                obs = env.step(toward_the_object(obs))[0]
+            moved.append(np.linalg.norm(obs["achieved_goal"] - first["achieved_goal"]))
+    assert np.median(moved) > 0.03
+
+
+def test_a_wrong_mirror_fails_that_check():
+    about_the_base = FetchSymmetry(0.6919, 0.1443)
+    about_the_base._centre = (0.6919, 0.7441)
+    assert median_errors("FetchPush-v4", about_the_base)[0] > 0.005
+
+
+def test_the_leg_swap_is_exact_on_walker_v5_and_wrong_on_v4():
+    legs = declared_symmetry(gym.make("Walker2d-v5"))
+    assert spinup.check_symmetry("Walker2d-v5").worst_median < 1e-4
+    assert spinup.check_symmetry("Walker2d-v4", legs, steps=30).worst_median > 1e-2
+
+
+def test_a_users_mirror_is_checked_the_same_way():
+    def flip(env):
+        env.state = -env.state
+
+    right = spinup.Mirror(lambda obs: obs * [1, -1, -1], lambda action: -action, flip)
+    wrong = spinup.Mirror(lambda obs: obs * [1, -1, -1], lambda action: action, flip)
+    assert spinup.check_symmetry("Pendulum-v1", right).worst_median < 1e-5
+    assert spinup.check_symmetry("Pendulum-v1", wrong).worst_median > 0.05
+
+
+@pytest.mark.parametrize("env", ["FetchReachDense-v4", "FetchSlide-v4", "Walker2d-v5"])
+def test_reflected_batches_keep_actions_in_bounds_and_rewards_true(env):
+    algorithm = tiny(ReplayRecorder, env, replay="ker" if "Walker" in env else "iter", steps=100, num_test_episodes=0)
+    algorithm.learn()
+    assert algorithm.seen("action").abs().max() == 1
+    if "Dense" in env:
+        next_obs = algorithm.seen("next_obs")
+        np.testing.assert_allclose(
+            algorithm.seen("reward"), -(next_obs[:, :3] - next_obs[:, 3:6]).norm(dim=1), atol=1e-5
+        )
+
+
+def test_a_symmetry_is_not_assumed_through_an_observation_wrapper():
+    with pytest.raises(spinup.UsageError, match="No symmetry is declared"):
+        tiny("sac", lambda: gym.wrappers.TransformObservation(gym.make("Walker2d-v5"), np.flip, None), replay="ker")

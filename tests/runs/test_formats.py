@@ -1,0 +1,36 @@
+"""Run folders that earlier releases wrote."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import (
+    cli,
+    read_log,
+)  # fmt: skip
+
+import spinup
+
+STORED = Path(__file__).parents[1] / "format-1"
+
+
+@pytest.mark.parametrize("name", ["sac", "ppo"])
+def test_a_format_1_folder_opens_and_continues(capsys, name):
+    """tests/format-1 is never written again: it stands for the folders that users have.
+
+    NAME-continued.txt is the log that the release which wrote the folder goes on to.
+    """
+    shutil.copytree(STORED / name, "run")
+    probe = json.loads(Path("run/probe.json").read_text())
+    np.testing.assert_allclose(spinup.load_policy("run")(probe["observation"]), probe["action"], atol=1e-5)
+    before = read_log("run")
+    status, output = cli(capsys, "resume", "run", "--env", probe["env"])
+    assert status == 0
+    assert "Continuing from step 100" in output
+    assert read_log("run")["TotalEnvInteracts"].tolist() == [50, 100, 150, 200]
+    assert read_log("run")["AverageEpRet"][:2].tolist() == before["AverageEpRet"].tolist()
+    expected = pd.read_csv(STORED / f"{name}-continued.txt", sep="\t")
+    pd.testing.assert_frame_equal(read_log("run")[expected.columns], expected, rtol=2e-3, atol=1e-4)
