@@ -9,11 +9,13 @@ from spinup.buffers import Batch, gae
 from spinup.core.algorithm import OnPolicy
 from spinup.envs.spec import Spec
 from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled, for_each
-from spinup.fast.noise import step_noise
+from spinup.fast.compile import compiled
+from spinup.fast.for_each import for_each
+from spinup.fast.numpy_policy import NumpyPolicy
 from spinup.nets.critics import ValueFunction
 from spinup.nets.mlp import MLP
 from spinup.nets.policies import CategoricalPolicy, GaussianPolicy
+from spinup.seeding import derive_seed
 from spinup.settings import Count, Fraction, LearningRate, Repeats, setting
 
 
@@ -44,10 +46,14 @@ class PolicyGradient(OnPolicy):
 
     policy_attributes = ("policy",)
     config: Config
+    _numpy_policy: NumpyPolicy | None = None  # a quicker way to sample from the stock policies
 
     def build(self, spec: Spec) -> None:
         self.policy, self.value = self.networks(spec)
         self.value_optimizer = Adam(self.value.parameters(), self.config.vf_lr)
+        # A loaded policy draws from PyTorch's generator instead, which its user can seed.
+        stock = () if self._spinup.clock.is_stopped else (GaussianPolicy, CategoricalPolicy, MLP)
+        self._numpy_policy = NumpyPolicy(derive_seed(self.config.seed, "noise"), stock)
 
     def networks(self, spec: Spec) -> tuple[GaussianPolicy | CategoricalPolicy, ValueFunction]:
         hidden, activation = self.config.hidden_sizes, self.config.activation
@@ -63,10 +69,8 @@ class PolicyGradient(OnPolicy):
         return policy, ValueFunction(value_net)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        if explore and type(self.policy) is GaussianPolicy and obs.is_cpu and not self._spinup.clock.is_stopped:
-            noise = step_noise(self.config.seed, len(obs), len(self.policy.log_std), self._spinup.clock.steps)
-            if (action := self.policy.explore_in_numpy(obs.numpy(), noise)) is not None:
-                return torch.from_numpy(action)
+        if explore and self._numpy_policy and (action := self._numpy_policy.sample(self.policy, obs)) is not None:
+            return action
         return self.policy.act(obs, explore)
 
     @compiled

@@ -17,7 +17,8 @@ from spinup.algos.policy_gradient import PolicyGradient
 from spinup.buffers import Batch
 from spinup.envs.spec import Spec
 from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled, for_each
+from spinup.fast.compile import compiled
+from spinup.fast.for_each import for_each
 from spinup.settings import Count, LearningRate, NonNegative, Positive, Repeats, setting
 
 

@@ -5,12 +5,11 @@ import functools
 import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import torch
-from torch import Tensor
 
 from spinup.errors import describe
 
@@ -130,7 +129,7 @@ def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
             return graph(*args, **kwargs)  # Ctrl-C also reaches the C++ compiler, so try once more
 
 
-_active: ContextVar[_Compiler | None] = ContextVar("compiler", default=None)
+active_compiler: ContextVar[_Compiler | None] = ContextVar("compiler", default=None)
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -138,45 +137,12 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def dispatch(*args: P.args, **kwargs: P.kwargs) -> R:
-        if torch.compiler.is_compiling() or (compiler := _active.get()) is None:
+        if torch.compiler.is_compiling() or (compiler := active_compiler.get()) is None:
             return function(*args, **kwargs)
         return compiler.call(function, args, kwargs)
 
     dispatch.is_compiled = True  # type: ignore[attr-defined]
     return dispatch
-
-
-def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]]) -> None:
-    """`step(*minibatch)` for each in turn.
-
-    Before every call of a graph, PyTorch checks all that the graph assumes, which takes longer than a small network's
-    step. Once a `@compiled` step has twice run one graph on the same state, and only changed tensors in place,
-    nothing here can make it fail those checks, so the rest of a list of minibatches goes straight to the graph.
-    """
-    # A generator could change that state between minibatches.
-    remaining, compiler, previous = iter(minibatches), _active.get() if isinstance(minibatches, list) else None, None
-    for minibatch in remaining:
-        step(*minibatch)
-        call = compiler.latest if compiler and compiler.runs_as_one_graph(step) else None
-        if call is None or call.has_outputs or None in (layout := _layout(minibatch)):
-            continue
-        given = {id(tensor): index for index, tensor in enumerate(minibatch)}
-        places = {at: given[id(value)] for at, value in enumerate(call.inputs) if id(value) in given}
-        state = [id(value) for at, value in enumerate(call.inputs) if at not in places]
-        if previous and previous[1:] == (call.run, places, state):
-            inputs = list(call.inputs)
-            for later in remaining:
-                if _layout(later) != layout:
-                    step(*later)
-                    break
-                for at, index in places.items():
-                    inputs[at] = later[index]
-                call.run(*inputs)
-        previous = (call, call.run, places, state)  # holding the call keeps its inputs' ids from being reused
-
-
-def _layout(values: Sequence[Any]) -> list[Any]:
-    return [(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else None for x in values]
 
 
 def has_compiled_methods(cls: type) -> bool:
@@ -199,7 +165,7 @@ def why_no_compiler() -> str | None:
 def compiling(enabled: bool, report: Callable[[str], None] = print) -> Iterator[None]:
     """Inside this block, `@compiled` functions are compiled if `enabled`."""
     with contextlib.ExitStack() as stack:
-        stack.callback(_active.reset, _active.set(_Compiler(report) if enabled else None))
+        stack.callback(active_compiler.reset, active_compiler.set(_Compiler(report) if enabled else None))
         if enabled:
             import torch._dynamo
 

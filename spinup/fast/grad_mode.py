@@ -2,19 +2,15 @@
 
 import torch
 
-from spinup.fast.acting import is_acting
-
 _set_grad_enabled = getattr(torch._C, "_set_grad_enabled", torch.set_grad_enabled)
 
 
 class no_gradients:
-    __slots__ = ("_before", "_token")
+    __slots__ = ("_before",)
 
     def __enter__(self) -> None:
         self._before = torch.is_grad_enabled()
-        self._token = is_acting.set(True)
         _set_grad_enabled(False)
 
     def __exit__(self, *error: object) -> None:
         _set_grad_enabled(self._before)
-        is_acting.reset(self._token)

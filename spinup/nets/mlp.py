@@ -5,12 +5,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from spinup.fast.acting import may_use_numpy, numpy_layers
+from spinup.fast.linear import apply_layer
 
 MakeNet = Callable[[Sequence[int], str], nn.Module]  # from layer sizes and an activation
 
@@ -41,19 +40,13 @@ class MLP(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in itertools.pairwise(sizes))
         self.norms = nn.ModuleList(norm(width) for width in sizes[1:-1]) if norm else None
         self.activation = ACTIVATIONS[activation]
-        self._linears = tuple(self.layers)  # indexing a ModuleList costs as much as a small product
 
     def forward(self, x: Tensor) -> Tensor:
-        if may_use_numpy(x) and (output := self.in_numpy(x.numpy())) is not None:
-            return torch.from_numpy(output)
-        for index, layer in enumerate(self._linears[:-1]):
-            x = _linear(x, layer)
+        *hidden, last = self.layers
+        for index, layer in enumerate(hidden):
+            x = apply_layer(layer, x)
             x = self.activation(x if self.norms is None else self.norms[index](x))
-        return _linear(x, self._linears[-1])
-
-    def in_numpy(self, x: np.ndarray) -> np.ndarray | None:
-        """`forward` on an array, or None where that is not possible or not quicker."""
-        return numpy_layers(x, self._linears, self.activation) if self.norms is None else None
+        return apply_layer(last, x)
 
     def initialise(self, scheme: Literal["orthogonal", "xavier"], output_gain: float = 1.0) -> "MLP":
         """Replace PyTorch's default initialisation, with zero biases."""
@@ -66,12 +59,3 @@ class MLP(nn.Module):
                 nn.init.xavier_uniform_(layer.weight, output_gain if last else 1.0)
             nn.init.zeros_(layer.bias)
         return self
-
-
-def _linear(x: Tensor, layer: nn.Module) -> Tensor:
-    assert isinstance(layer, nn.Linear)
-    if not torch.compiler.is_compiling():
-        return F.linear(x, layer.weight, layer.bias)
-    if layer.out_features == 1:  # as a sum, it and its gradient fuse with the activation before it
-        return (x * layer.weight[0]).sum(-1, keepdim=True) + layer.bias
-    return x @ layer.weight.T + layer.bias  # apart, the bias fuses with the activation after it

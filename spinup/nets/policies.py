@@ -3,13 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 from torch.nn import functional as F
 
-from spinup.fast.acting import numpy_parameter
 from spinup.nets.mlp import MLP, MakeNet
 
 
@@ -28,16 +26,6 @@ class GaussianPolicy(nn.Module):
         # Making a Distribution would cost more than the network does.
         mean = self.net(obs)
         return torch.addcmul(mean, torch.randn_like(mean), self.log_std.exp()) if explore else mean
-
-    def explore_in_numpy(self, obs: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
-        """`act(obs, explore=True)` on an array, or None if this is no longer the plain policy."""
-        net = self._modules["net"]
-        if "act" in vars(self) or type(net) is not MLP or net._forward_hooks or net._forward_pre_hooks:
-            return None
-        mean, log_std = net.in_numpy(obs), numpy_parameter(self, "log_std")
-        if mean is None or log_std is None:
-            return None
-        return mean + np.exp(log_std) * noise
 
 
 class CategoricalPolicy(nn.Module):

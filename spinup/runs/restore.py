@@ -23,6 +23,7 @@ _ALWAYS_KNOWN = (
     dict, collections.OrderedDict, collections.Counter, collections.defaultdict, list, tuple, collections.deque,
     set, frozenset, types.SimpleNamespace, torch.Size, Batch, *vars(torch.distributions).values(),
 )  # fmt: skip
+_RETIRED = {("MLP", "_linears")}  # attributes that older folders hold, and the class no longer has
 _FACTORIES = {cls.__name__: cls for cls in (int, float, list, dict, set)}
 
 
@@ -61,6 +62,8 @@ class _Restorer:
     def attributes(self, target: Any, nodes: dict[str, Any], path: str) -> None:
         current = attributes_of(target)
         for name, node in nodes.items():
+            if (type(target).__name__, name) in _RETIRED and name not in current:
+                continue
             before = current.get(name, _ABSENT)
             after = self._value(before, node, f"{path}.{name}")
             if after is not before and after is not _ABSENT:

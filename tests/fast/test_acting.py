@@ -1,61 +1,82 @@
 """Acting in NumPy must give what the plain code gives."""
 
-import copy
-
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same_runs, stop_at, tiny
+from helpers import assert_same_runs, assert_same_weights, stop_at, tiny
 from torch import nn
 from torch.nn.utils import parameters_to_vector, parametrizations, vector_to_parameters
 
 import spinup
-from spinup.fast import acting
 from spinup.fast.finite import all_finite
-from spinup.nets.mlp import MLP
 from spinup.nets.policies import GaussianPolicy
 
 
-def while_acting(net, x):
-    token = acting.is_acting.set(True)
-    try:
-        with torch.no_grad():
-            return net(x)
-    finally:
-        acting.is_acting.reset(token)
+def explore(algorithm, obs):
+    return algorithm._spinup.policy.act(np.asarray(obs, np.float32), explore=True)
 
 
-@pytest.mark.parametrize("activation", ["relu", "tanh"])
-def test_numpy_acting_follows_every_change_of_the_weights(activation):
-    torch.manual_seed(0)
-    net, x = MLP([4, 8, 8, 2], activation), torch.randn(3, 4)
-    changes = [
-        lambda: None,
-        lambda: spinup.Adam(net.parameters(), 0.1).step(net(x).sum()),
-        lambda: vector_to_parameters(parameters_to_vector(net.parameters()) + 0.1, net.parameters()),
-        lambda: setattr(net.layers[1], "bias", nn.Parameter(torch.ones(8))),
-    ]
-    for change in changes:
-        change()
-        np.testing.assert_allclose(net.in_numpy(x.numpy()), net(x).detach(), atol=1e-5)
-    twin = copy.deepcopy(net).initialise("xavier")
-    parametrizations.weight_norm(net.layers[0])
-    net.layers[0].parametrizations.weight.original0.data *= 2
-    for other in twin, net, MLP([4, 8, 2], "elu"), MLP([4, 8, 2], activation, nn.LayerNorm):
-        torch.testing.assert_close(while_acting(other, x), other(x), atol=1e-5, rtol=1e-5)
+def triple(layer):
+    parametrizations.weight_norm(layer).parametrizations.weight.original0.data *= 3
 
 
-def test_an_act_may_still_take_gradients():
-    net, x = MLP([4, 8, 1]), torch.randn(1, 4)
+CHANGES = {
+    "a step": lambda net: spinup.Adam(net.parameters(), 0.1).step(net(torch.ones(2)).sum()),
+    "new data": lambda net: vector_to_parameters(parameters_to_vector(net.parameters()) + 0.1, net.parameters()),
+    "a new parameter": lambda net: setattr(net.layers[1], "bias", nn.Parameter(torch.ones(16))),
+    "a new layer": lambda net: net.layers.__setitem__(2, nn.Linear(16, 2)),
+    "a layer without bias": lambda net: net.layers.__setitem__(2, nn.Linear(16, 2, bias=False)),
+    "a parametrisation": lambda net: triple(net.layers[0]),
+    "a hook on a layer": lambda net: net.layers[0].register_forward_hook(lambda layer, x, y: -y),
+    "an activation": lambda net: setattr(net, "activation", torch.sin),
+    "norms": lambda net: setattr(net, "norms", nn.ModuleList(nn.LayerNorm(16) for _ in range(2))),
+}
 
-    def slope(x):
-        with torch.enable_grad():
-            x = x.clone().requires_grad_()
-            return torch.autograd.grad(net(x).sum(), x)[0]
 
-    torch.testing.assert_close(while_acting(slope, x), slope(x))
-    torch.testing.assert_close(while_acting(torch.vmap(net), x[None]), net(x[None]))
+@pytest.mark.parametrize("change", CHANGES)
+def test_exploring_follows_every_change_of_the_network(change):
+    algorithm, obs = tiny("ppo", log_std=-20, orthogonal_init=False), [[0.7, -2.0]]
+    before = explore(algorithm, obs)
+    CHANGES[change](algorithm.policy.net)
+    expected = algorithm.policy.net(torch.tensor(obs)).detach()
+    np.testing.assert_allclose(explore(algorithm, obs), expected, atol=1e-5)
+    assert np.abs(before - expected.numpy()).max() > 1e-3
+
+
+@pytest.mark.parametrize("env", ["Match-v0", "Sign-v0"])
+def test_the_stock_policy_explores_without_pytorch(env):
+    algorithm, before = tiny("ppo", env), torch.get_rng_state()
+    explore(algorithm, [[0, 0]])
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_discrete_exploring_follows_the_policys_odds():
+    algorithm = tiny("ppo", "Sign-v0")
+    algorithm.policy.net.layers[-1].bias.data = torch.tensor([0.1, 0.2, 0.7]).log()
+    actions = np.concatenate([explore(algorithm, np.zeros((100, 2))) for _ in range(200)])
+    assert np.bincount(actions) / len(actions) == pytest.approx([0.1, 0.2, 0.7], abs=0.01)
+
+
+@pytest.mark.parametrize("env", ["Match-v0", "Sign-v0"])
+def test_an_act_that_only_calls_its_parent_trains_the_same(env):
+    class Passing(spinup.PPO):
+        def act(self, obs, explore):
+            return super().act(obs, explore)
+
+    plain, passing = tiny("ppo", env), tiny(Passing, env, output_dir="run")
+    plain.learn(), passing.learn()
+    assert_same_weights(plain, passing)
+    assert plain._spinup.policy.action_space.contains(spinup.load_policy("run", algorithm=Passing)(np.zeros(2)))
+
+
+def test_a_loaded_policy_explores_as_pytorch_is_seeded():
+    tiny("ppo", output_dir="run").learn()
+    policy, actions = spinup.load_policy("run", deterministic=False), []
+    for seed in 0, 0, 1:
+        torch.manual_seed(seed)
+        actions.append(policy(np.zeros(2)).tolist())
+    assert actions[0] == actions[1] != actions[2]
 
 
 def test_exploring_in_numpy_samples_the_policy_that_act_samples():
@@ -63,7 +84,7 @@ def test_exploring_in_numpy_samples_the_policy_that_act_samples():
     algorithm = tiny("ppo", orthogonal_init=False)
     algorithm.policy.log_std.data = torch.tensor([-1.0, 0.5])
     obs = np.array([[0.7, -2.0]], np.float32)
-    quick = algorithm._spinup.policy.act(obs.repeat(20_000, 0), explore=True)
+    quick = np.concatenate([explore(algorithm, obs.repeat(100, 0)) for _ in range(200)])
     assert len(np.unique(quick, axis=0)) == 20_000
     plain = algorithm.policy.act(torch.from_numpy(obs.repeat(20_000, 0)), True).detach().numpy()
     np.testing.assert_allclose(quick.mean(0), plain.mean(0), atol=0.05)

@@ -14,7 +14,8 @@ from torch import nn
 import spinup
 from spinup.core.process import torch_threads
 from spinup.fast import sparse
-from spinup.fast.compile import compiling, for_each, why_no_compiler
+from spinup.fast.compile import compiling, why_no_compiler
+from spinup.fast.for_each import for_each
 from spinup.nets.mlp import MLP
 
 
