@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spinup import buffers as buffers
+    from spinup import nets as nets
+    from spinup.algos.actor_critic import ActorCritic as ActorCritic
     from spinup.algos.crossq import CrossQ as CrossQ
     from spinup.algos.ddpg import DDPG as DDPG
+    from spinup.algos.policy_gradient import PolicyGradient as PolicyGradient
     from spinup.algos.ppo import PPO as PPO
     from spinup.algos.sac import SAC as SAC
     from spinup.algos.sop import SOP as SOP
@@ -45,6 +48,8 @@ if TYPE_CHECKING:
 # Imported at first use, so that `--help` and `plot` do not wait for PyTorch.
 _EXPORTS = {
     "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC"),
+    "algos.actor_critic": ("ActorCritic",),
+    "algos.policy_gradient": ("PolicyGradient",),
     "buffers": ("Batch", "gae"),
     "core.algorithm": ("Algorithm", "OffPolicy", "OnPolicy", "clock"),
     "deploy.policy": ("load_policy",),
@@ -63,7 +68,7 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("buffers", "utils"):
+    if name in ("buffers", "nets", "settings", "utils"):
         return importlib.import_module(f"spinup.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'spinup' has no attribute {name!r}")
@@ -72,4 +77,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "buffers"]
+    return [*__all__, "buffers", "nets"]

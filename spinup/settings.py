@@ -1,10 +1,10 @@
-"""The base of every group of settings, and the number ranges that they share."""
+"""The base of every group of settings, and the ranges that settings share. The ranges and `setting` are public."""
 
 import json
 import types
 import typing
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -23,6 +23,10 @@ Episodes = Annotated[int, Field(ge=0, le=100_000)]
 BatchSize = Annotated[int, Field(ge=1, le=2**20)]
 Width = Annotated[int, Field(ge=1, le=65_536)]
 Widths = Annotated[tuple[Width, ...], Field(max_length=64)]
+Twin = Annotated[
+    Literal["min", "mean"],
+    Field(description="how two critics combine; min guards against overestimates, mean explores more"),
+]
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:

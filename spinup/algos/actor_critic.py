@@ -6,23 +6,14 @@ from typing import Literal, Self
 from pydantic import model_validator
 from torch import Tensor, nn
 
-from spinup.buffers import Batch
-from spinup.core.algorithm import OffPolicy
-from spinup.envs.spec import Spec
-from spinup.nets.critics import Critics, Target
-from spinup.nets.mlp import MLP
-from spinup.settings import BatchSize, CountOrZero, Episodes, NonNegative, Widths, setting
-
-Twin = Literal["min", "mean"]
-TWIN = setting("min", "how two critics combine; min guards against overestimates, mean explores more")
-
-
-def combine(q: Tensor, twin: Twin) -> Tensor:
-    """[critics, B] -> [B]"""
-    return q.amin(0) if twin == "min" else q.mean(0)
+from spinup import Batch, OffPolicy, Spec, setting
+from spinup.nets import MLP, Critics, Target
+from spinup.settings import BatchSize, CountOrZero, Episodes, NonNegative, Widths
 
 
 class ActorCritic(OffPolicy):
+    """The base of the off-policy methods for continuous actions."""
+
     class Config(OffPolicy.Config):
         normalize_obs: bool = True
         batch_size: BatchSize = 128
@@ -46,6 +37,7 @@ class ActorCritic(OffPolicy):
     config: Config
 
     def make_critics(self, spec: Spec, count: int, outputs: int = 1) -> Critics:
+        """`count` Q-networks, as --critic_sizes, --activation and --layer_norm describe them."""
         config, mlp = self.config, functools.partial(MLP, norm=nn.LayerNorm if self.config.layer_norm else None)
         hidden = config.critic_sizes or config.hidden_sizes
         return Critics(spec.obs_dim, spec.act_dim, hidden, config.activation, count, outputs, mlp)

@@ -5,6 +5,7 @@
     actor and temperature:  as in SAC, once in `policy_delay` updates
 
 Departures: updates come in bursts; the critics are as wide as the actor (`--preset crossq-paper` has 2 x 2048).
+As in its authors' code, the renormalisation is plain batch normalisation for the first 100,000 batches.
 """
 
 from typing import Any, Self
@@ -13,16 +14,10 @@ import torch
 from pydantic import model_validator
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import combine
+from spinup import Adam, Batch, Spec, compiled, setting
 from spinup.algos.sac import SAC
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled
-from spinup.nets.critics import Critics, Target
-from spinup.nets.policies import SquashedGaussianActor
-from spinup.nets.renorm import RenormedMLP
-from spinup.settings import BatchSize, Repeats, setting
+from spinup.nets import Critics, RenormedMLP, SquashedGaussianActor, Target, combine
+from spinup.settings import BatchSize, Repeats
 
 
 class CrossQ(SAC):
@@ -55,6 +50,9 @@ class CrossQ(SAC):
         self.actor_optimizer = Adam(self.actor.parameters(), self.config.lr, betas=(0.5, 0.999))
         self.critic_optimizer = Adam(self.critics.parameters(), self.config.lr, betas=(0.5, 0.999))
         self.critic_updates = 0
+
+    def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:
+        return dict.fromkeys(given.keys() & {"polyak", "polyak_per"}, "CrossQ has no target networks")
 
     def target_pairs(self) -> list[tuple[Target, nn.Module]]:
         return []

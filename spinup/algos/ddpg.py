@@ -6,6 +6,7 @@
 Departures: exploration noise is Gaussian, not Ornstein-Uhlenbeck. The critic has LayerNorm, not batch normalisation
 and weight decay; with none of them it overrates actions that replay does not hold, and learning can stall.
 Observations are standardised, and updates come in bursts. `saturation_penalty` keeps the actor's tanh from going flat.
+The actor's learning rate is 1e-3, not 1e-4.
 """
 
 from typing import Any
@@ -13,14 +14,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import ActorCritic
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled
-from spinup.nets.critics import Target
-from spinup.nets.policies import DeterministicActor
-from spinup.settings import LearningRate, NonNegative, setting
+from spinup import ActorCritic, Adam, Batch, Spec, compiled, setting
+from spinup.fast.linear import is_untouched
+from spinup.nets import DeterministicActor, Target, eval_mode
+from spinup.settings import LearningRate, NonNegative
 
 FREE_RANGE = 2.0  # before the tanh, so actions within +-0.96 pay no saturation penalty
 
@@ -34,13 +31,14 @@ class DDPG(ActorCritic):
         q_lr: LearningRate = setting(1e-3, "learning rate of the critic")
         act_noise: NonNegative = setting(0.1, "standard deviation of exploration, as a share of half the action range")
         saturation_penalty: NonNegative = setting(
-            0.0, "weight of the built-in actor's squared outputs past +-2, before its tanh, in the actor's loss"
+            0.1, "weight of the actor's squared outputs past +-2, before its tanh, in the actor's loss"
         )
 
     policy_attributes = ("actor",)
     config: Config
 
     def networks(self, spec: Spec) -> tuple[nn.Module, nn.Module]:
+        """The actor, obs -> action [B, act_dim], and the critic, (obs, action) -> [1, B]."""
         actor = DeterministicActor(spec.obs_dim, spec.act_dim, self.config.hidden_sizes, self.config.activation)
         return actor, self.make_critics(spec, count=1)
 
@@ -54,18 +52,26 @@ class DDPG(ActorCritic):
         return [(self.target_actor, self.actor), (self.target_critics, self.critics)]
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        action = self.actor(obs)
+        with eval_mode(self.actor):
+            action = self.actor(obs)
         return action + self.config.act_noise * torch.randn_like(action) if explore else action
 
     def action_and_penalty(self, obs: Tensor) -> tuple[Tensor, Tensor | float]:
         """mu(s), and what the actor's loss adds for extreme actions."""
-        if not self.config.saturation_penalty or type(self.actor) is not DeterministicActor:
-            action = self.actor(obs)
+        actor: Any = self.actor
+        if not (self.config.saturation_penalty and hasattr(actor, "before_tanh")):
+            action = actor(obs)
             return action, self.action_penalty(action)
         # Where the tanh is flat no gradient from Q passes it, so the pull back has to act before it.
-        unsquashed = self.actor.net(obs)
-        action, excess = unsquashed.tanh(), (unsquashed.abs() - FREE_RANGE).relu()
+        unsquashed = actor.before_tanh(obs)
+        is_stock = type(actor) is DeterministicActor and is_untouched(actor)  # then one pass gives both
+        action, excess = unsquashed.tanh() if is_stock else actor(obs), (unsquashed.abs() - FREE_RANGE).relu()
         return action, self.action_penalty(action) + self.config.saturation_penalty * excess.square().mean()
+
+    def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:
+        if self.config.saturation_penalty and not hasattr(getattr(self, "actor", None), "before_tanh"):
+            return {"saturation_penalty": "the actor has no before_tanh(obs) method"}
+        return {}
 
     @compiled
     def update(self, batch: Batch) -> dict[str, Any]:

@@ -5,18 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from spinup.buffers import Batch, gae
-from spinup.core.algorithm import OnPolicy
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled
+from spinup import Adam, Batch, OnPolicy, Spec, compiled, gae, setting
 from spinup.fast.for_each import for_each
 from spinup.fast.numpy_policy import NumpyPolicy
-from spinup.nets.critics import ValueFunction
-from spinup.nets.mlp import MLP
-from spinup.nets.policies import CategoricalPolicy, GaussianPolicy
+from spinup.nets import MLP, CategoricalPolicy, GaussianPolicy, ValueFunction, eval_mode, policy_for
 from spinup.seeding import derive_seed
-from spinup.settings import Count, Fraction, LearningRate, Repeats, setting
+from spinup.settings import Count, Fraction, LearningRate, Repeats
 
 
 class Targets(NamedTuple):
@@ -28,6 +22,8 @@ class Targets(NamedTuple):
 
 
 class PolicyGradient(OnPolicy):
+    """The base of the on-policy methods."""
+
     class Config(OnPolicy.Config):
         normalize_obs: bool = True
         lam: Fraction = setting(0.95, "GAE's lambda")
@@ -56,12 +52,12 @@ class PolicyGradient(OnPolicy):
         self._numpy_policy = NumpyPolicy(derive_seed(self.config.seed, "noise"), stock)
 
     def networks(self, spec: Spec) -> tuple[GaussianPolicy | CategoricalPolicy, ValueFunction]:
+        """The policy, obs -> a distribution with one log_prob for each row, and the value function, obs -> [B].
+
+        The policy also has `act(obs, explore)`, which gives a sample or the mode.
+        """
         hidden, activation = self.config.hidden_sizes, self.config.activation
-        policy: GaussianPolicy | CategoricalPolicy
-        if spec.actions.kind == "discrete":
-            policy = CategoricalPolicy(spec.obs_dim, spec.n_actions, hidden, activation)
-        else:
-            policy = GaussianPolicy(spec.obs_dim, spec.act_dim, hidden, activation, self.config.log_std)
+        policy = policy_for(spec, hidden, activation, self.config.log_std)
         value_net = MLP([spec.obs_dim, *hidden, 1], activation)
         if self.config.orthogonal_init:
             policy.net.initialise("orthogonal", output_gain=0.01)
@@ -71,15 +67,17 @@ class PolicyGradient(OnPolicy):
     def act(self, obs: Tensor, explore: bool) -> Tensor:
         if explore and self._numpy_policy and (action := self._numpy_policy.sample(self.policy, obs)) is not None:
             return action
-        return self.policy.act(obs, explore)
+        with eval_mode(self.policy):
+            return self.policy.act(obs, explore)
 
     @compiled
     def _rollout_values(self, obs: Tensor) -> Tensor:
-        return self.value(obs)
+        return self.value(obs.flatten(0, 1)).view(obs.shape[:2])
 
     @torch.no_grad()
     def targets(self, batch: Batch) -> Targets:
-        values, next_values = self._rollout_values(batch.obs), self._rollout_values(batch.next_obs)
+        with eval_mode(self.value):
+            values, next_values = self._rollout_values(batch.obs), self._rollout_values(batch.next_obs)
         advantages = gae(batch, values, next_values, self.config.lam)
         value_lam = self.config.value_lam
         returns = values + (advantages if value_lam is None else gae(batch, values, next_values, value_lam))
@@ -113,7 +111,8 @@ class PolicyGradient(OnPolicy):
 
     @torch.no_grad()
     def value_report(self, obs: Tensor, targets: Targets) -> dict[str, Tensor]:
-        before, after = ((values - targets.returns).square().mean() for values in (targets.values, self.value(obs)))
+        with eval_mode(self.value):
+            before, after = ((values - targets.returns).square().mean() for values in (targets.values, self.value(obs)))
         return {"VVals": targets.values, "LossV": before, "DeltaLossV": after - before}
 
     def decayed(self, lr: float) -> float:

@@ -13,13 +13,10 @@ import torch
 from torch import Tensor
 from torch.distributions import kl_divergence
 
-from spinup.algos.policy_gradient import PolicyGradient
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled
+from spinup import Adam, Batch, PolicyGradient, Spec, compiled, setting
 from spinup.fast.for_each import for_each
-from spinup.settings import Count, LearningRate, NonNegative, Positive, Repeats, setting
+from spinup.nets import eval_mode
+from spinup.settings import Count, LearningRate, NonNegative, Positive, Repeats
 
 
 class PPO(PolicyGradient):
@@ -58,7 +55,7 @@ class PPO(PolicyGradient):
         config, obs, action = self.config, batch.obs.flatten(0, 1), batch.action.flatten(0, 1)
         first = targets = self.targets(batch)
         self.rescale_value(targets)
-        with torch.no_grad():
+        with torch.no_grad(), eval_mode(self.policy):
             old = new = self.policy(obs)
             old_log_prob, kl, passes = old.log_prob(action), 0.0, 0
             loss = self.policy_loss(obs, action, old_log_prob, first.advantages)
@@ -70,13 +67,13 @@ class PPO(PolicyGradient):
                 for_each(self.policy_step, self.minibatches(obs, action, old_log_prob, targets.advantages))
                 passes += 1
                 if config.target_kl is not None or passes == config.train_pi_iters:
-                    with torch.no_grad():
+                    with torch.no_grad(), eval_mode(self.policy):
                         new = self.policy(obs)
                         kl = kl_divergence(old, new).mean().item()
             if index < config.train_v_iters:
                 self.value_pass(obs, targets)
 
-        with torch.no_grad():
+        with torch.no_grad(), eval_mode(self.policy):
             clipped = ((new.log_prob(action) - old_log_prob).exp() - 1).abs() > config.clip_ratio
             change = self.policy_loss(obs, action, old_log_prob, first.advantages) - loss
         report = {"LossPi": loss, "DeltaLossPi": change, "Entropy": old.entropy().mean(), "KL": kl}

@@ -5,7 +5,7 @@
     temperature:  minimise  E[ -log(alpha) (log pi(a|s) + target_entropy) ]
 
 Departures: the temperature's loss has log(alpha) for alpha, which has the same fixed point. Observations are
-standardised, and updates come in bursts, with batches of 128.
+standardised, and updates come in bursts, with batches of 128. The learning rate is 1e-3, not 3e-4.
 """
 
 import math
@@ -14,14 +14,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import TWIN, ActorCritic, Twin, combine
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled
-from spinup.nets.critics import Target
-from spinup.nets.policies import SquashedGaussianActor
-from spinup.settings import LearningRate, NonNegative, Positive, setting
+from spinup import ActorCritic, Adam, Batch, Spec, compiled, setting
+from spinup.nets import SquashedGaussianActor, Target, combine, eval_mode
+from spinup.settings import LearningRate, NonNegative, Positive, Twin
 
 
 class SAC(ActorCritic):
@@ -32,12 +27,16 @@ class SAC(ActorCritic):
         alpha: NonNegative | None = setting(None, "a fixed temperature; by default it is learned")
         initial_alpha: Positive = setting(0.2, "where a learned temperature starts")
         target_entropy: float | None = setting(None, "what it aims for; by default -act_dim", ge=-1e6, le=1e6)
-        twin: Twin = TWIN
+        twin: Twin = "min"
 
     policy_attributes = ("actor",)
     config: Config
 
     def networks(self, spec: Spec) -> tuple[SquashedGaussianActor, nn.Module]:
+        """The actor, obs -> (action [B, act_dim], log_prob [B]), and the critics, (obs, action) -> [2, B].
+
+        The actor also has `act(obs, explore)`, which gives the action alone.
+        """
         actor = SquashedGaussianActor(spec.obs_dim, spec.act_dim, self.config.hidden_sizes, self.config.activation)
         return actor, self.make_critics(spec, count=2)
 
@@ -55,7 +54,8 @@ class SAC(ActorCritic):
         return [(self.target_critics, self.critics)]
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        return self.actor.act(obs, explore)
+        with eval_mode(self.actor):
+            return self.actor.act(obs, explore)
 
     @property
     def alpha(self) -> Tensor | float:

@@ -15,14 +15,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import TWIN, ActorCritic, Twin, combine
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.fast.compile import compiled
-from spinup.nets.critics import Target
-from spinup.nets.mlp import MLP
-from spinup.settings import LearningRate, NonNegative, Positive, setting
+from spinup import ActorCritic, Adam, Batch, Spec, compiled, setting
+from spinup.nets import MLP, Target, combine, eval_mode
+from spinup.settings import LearningRate, NonNegative, Positive, Twin
 
 
 def normalize_output(mu: Tensor, beta: float) -> Tensor:
@@ -40,18 +35,23 @@ class SOP(ActorCritic):
             0.29, "standard deviation of the noise before the tanh, in acting and in targets"
         )
         beta: Positive = setting(1.0, "bound on the mean size of the actor's outputs; one action reaches tanh(beta)")
-        twin: Twin = TWIN
+        twin: Twin = "min"
 
     policy_attributes = ("actor",)
     config: Config
 
-    def build(self, spec: Spec) -> None:
-        config = self.config
-        self.actor = MLP([spec.obs_dim, *config.hidden_sizes, spec.act_dim], config.activation)
-        self.critics = self.make_critics(spec, count=2)
-        for net in (*self.actor.modules(), *self.critics.modules()):
+    def networks(self, spec: Spec) -> tuple[nn.Module, nn.Module]:
+        """The actor, obs -> mu [B, act_dim], and the critics, (obs, action, only_first=False) -> [2 or 1, B]."""
+        actor = MLP([spec.obs_dim, *self.config.hidden_sizes, spec.act_dim], self.config.activation)
+        critics = self.make_critics(spec, count=2)
+        for net in (actor, *critics.modules()):
             if isinstance(net, MLP):
                 net.initialise("xavier")  # as its authors do
+        return actor, critics
+
+    def build(self, spec: Spec) -> None:
+        config = self.config
+        self.actor, self.critics = self.networks(spec)
         self.target_critics = Target(self.critics)
         self.actor_optimizer = Adam(self.actor.parameters(), config.lr)
         self.critic_optimizer = Adam(self.critics.parameters(), config.lr)
@@ -60,7 +60,8 @@ class SOP(ActorCritic):
         return [(self.target_critics, self.critics)]
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        mu = normalize_output(self.actor(obs), self.config.beta)
+        with eval_mode() if torch.is_grad_enabled() else eval_mode(self.actor):  # the actor's loss calls this too
+            mu = normalize_output(self.actor(obs), self.config.beta)
         return (mu + self.config.act_noise * torch.randn_like(mu) if explore else mu).tanh()
 
     @compiled

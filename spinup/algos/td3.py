@@ -12,13 +12,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spinup.algos.actor_critic import TWIN, Twin, combine
+from spinup import Batch, Spec, compiled, setting
 from spinup.algos.ddpg import DDPG
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.compile import compiled
-from spinup.nets.policies import DeterministicActor
-from spinup.settings import NonNegative, Repeats, setting
+from spinup.nets import DeterministicActor, combine
+from spinup.settings import NonNegative, Repeats, Twin
 
 
 class TD3(DDPG):
@@ -29,11 +26,12 @@ class TD3(DDPG):
         target_noise: NonNegative = setting(0.2, "standard deviation of the noise on the target's action")
         noise_clip: NonNegative = setting(0.5, "bound on that noise")
         policy_delay: Repeats = setting(2, "critic updates for each actor update")
-        twin: Twin = TWIN
+        twin: Twin = "min"
 
     config: Config
 
     def networks(self, spec: Spec) -> tuple[nn.Module, nn.Module]:
+        """The actor, obs -> action [B, act_dim], and the critics, (obs, action, only_first=False) -> [2 or 1, B]."""
         actor = DeterministicActor(spec.obs_dim, spec.act_dim, self.config.hidden_sizes, self.config.activation)
         return actor, self.make_critics(spec, count=2)
 

@@ -14,11 +14,9 @@ import torch
 from pydantic import model_validator
 from torch import Tensor, nn
 
+from spinup import Batch, Spec, setting
 from spinup.algos.sac import SAC
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.nets.policies import SquashedGaussianActor
-from spinup.settings import setting
+from spinup.nets import SquashedGaussianActor
 
 
 def quantile_huber_loss(quantiles: Tensor, targets: Tensor) -> Tensor:
@@ -48,8 +46,12 @@ class TQC(SAC):
     config: Config
 
     def networks(self, spec: Spec) -> tuple[SquashedGaussianActor, nn.Module]:
+        """SAC's actor, and the critics, (obs, action) -> [n_critics, B, n_quantiles]."""
         actor = SquashedGaussianActor(spec.obs_dim, spec.act_dim, self.config.hidden_sizes, self.config.activation)
         return actor, self.make_critics(spec, self.config.n_critics, outputs=self.config.n_quantiles)
+
+    def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:
+        return dict.fromkeys(given.keys() & {"twin"}, "TQC drops quantiles instead of combining two critics")
 
     def value(self, obs: Tensor, action: Tensor) -> Tensor:
         return self.critics(obs, action).mean((0, 2))

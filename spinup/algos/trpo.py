@@ -17,10 +17,9 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, kl_divergence
 
-from spinup.algos.policy_gradient import PolicyGradient
-from spinup.buffers import Batch
-from spinup.fast.compile import compiled
-from spinup.settings import Count, NonNegative, Positive, Repeats, setting
+from spinup import Batch, PolicyGradient, compiled, setting
+from spinup.nets import eval_mode
+from spinup.settings import Count, NonNegative, Positive, Repeats
 
 
 def conjugate_gradients(product: Callable[[Tensor], Tensor], b: Tensor, iterations: int) -> Tensor:
@@ -54,6 +53,11 @@ class TRPO(PolicyGradient):
 
     def update(self, batch: Batch) -> dict[str, Any]:
         obs, action, targets = batch.obs.flatten(0, 1), batch.action.flatten(0, 1), self.targets(batch)
+        with eval_mode(self.policy):  # the line search needs a policy that answers the same each time
+            report = self.policy_step(obs, action, targets.advantages)
+        return report | self.fit_value(obs, targets)
+
+    def policy_step(self, obs: Tensor, action: Tensor, advantages: Tensor) -> dict[str, Any]:
         with torch.no_grad():
             old = self.policy(obs)
             old_log_prob = old.log_prob(action)
@@ -61,7 +65,7 @@ class TRPO(PolicyGradient):
         def objective_and_kl() -> tuple[Tensor, Tensor]:
             new: Distribution = self.policy(obs)
             ratio = (new.log_prob(action) - old_log_prob).exp()
-            return (ratio * targets.advantages).mean(), kl_divergence(old, new).mean()
+            return (ratio * advantages).mean(), kl_divergence(old, new).mean()
 
         objective, kl = objective_and_kl()
         fisher_times = functools.partial(self.fisher_times, obs, old)
@@ -79,7 +83,7 @@ class TRPO(PolicyGradient):
                 self.set_policy(start)
                 new_objective, kl = objective_and_kl()
         report = {"LossPi": -objective, "DeltaLossPi": objective - new_objective, "KL": kl, "BacktrackIters": tries}
-        return report | {"Entropy": old.entropy().mean()} | self.fit_value(obs, targets)
+        return report | {"Entropy": old.entropy().mean()}
 
     @compiled
     def fisher_times(self, obs: Tensor, old: Distribution, vector: Tensor) -> Tensor:

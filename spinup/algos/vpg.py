@@ -10,11 +10,9 @@ from typing import Any
 import torch
 from torch.distributions import kl_divergence
 
-from spinup.algos.policy_gradient import PolicyGradient
-from spinup.buffers import Batch
-from spinup.envs.spec import Spec
-from spinup.fast.adam import Adam
-from spinup.settings import Count, LearningRate, Repeats, setting
+from spinup import Adam, Batch, PolicyGradient, Spec, setting
+from spinup.nets import eval_mode
+from spinup.settings import Count, LearningRate, Repeats
 
 
 class VPG(PolicyGradient):
@@ -37,7 +35,7 @@ class VPG(PolicyGradient):
         loss = -(old.log_prob(action) * targets.advantages).mean()
         self.policy_optimizer.step(loss)
 
-        with torch.no_grad():
+        with torch.no_grad(), eval_mode(self.policy):
             new = self.policy(obs)
             report = {
                 "LossPi": loss,

@@ -9,6 +9,7 @@ from pydantic import Field, create_model
 from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, plan_replay, split_word
 from spinup.buffers.wrapper import Wrapper
 from spinup.config.aliases import ALIASES
+from spinup.config.history import earlier_values
 from spinup.config.identity import AlgorithmClass, algorithm_id, short_name
 from spinup.config.presets import merge, preset_settings
 from spinup.config.roles import is_learning
@@ -171,7 +172,9 @@ def _continue(
     other_run = f"Use another --exp_name for a new experiment, or replace the run in {folder.path} with --overwrite."
     if short_name(saved["algorithm"]) != short_name(algorithm_id(cls)):
         raise UsageError(f"The folder holds a run of {short_name(saved['algorithm'])}, not {cls.__name__}. {other_run}")
-    old = {key: value for key, value in saved.items() if key not in RECORD_KEYS and key not in _THIS_START_ONLY}
+    old = earlier_values(cls.Config) | {
+        key: value for key, value in saved.items() if key not in RECORD_KEYS and key not in _THIS_START_ONLY
+    }
     if uses_replay(cls.Config):
         word = str(old.get("replay"))
         if plan and canonical_word(plan.word) != canonical_word(word):

@@ -116,6 +116,10 @@ class Algorithm(ABC):
         """How many of the updates owed to run now, from replay. Those held back are offered again."""
         return owed
 
+    def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:
+        """Inherited settings that do nothing here, each with the reason."""
+        return {}
+
     @property
     def progress(self) -> float:
         """From 0 to 1 over the run's first budget of steps."""

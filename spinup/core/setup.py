@@ -7,6 +7,7 @@ from spinup.config.plan import RunPlan, plan_with, supply_for
 from spinup.core.clock import Clock
 from spinup.core.policy import Policy
 from spinup.core.process import torch_threads
+from spinup.core.unused import recording_reads, unused_settings
 from spinup.envs.source import EnvLike, stateful_wrapper_warning
 from spinup.envs.supply import EnvSupply
 from spinup.errors import warn
@@ -33,7 +34,10 @@ def set_up(algorithm: Any, env: EnvLike | EnvSupply, test_env: EnvLike | None, s
     setup = algorithm._spinup = Setup(Clock(plan.fixed_at_start["schedule_steps"], config.num_envs))
     setup.plan, setup.envs = plan, envs
     with torch_threads(config.threads), side_stream(derive_seed(config.seed, "build"), plan.device):
-        setup.policy = policy = Policy(algorithm, plan.spec, plan.device)
+        with recording_reads(config) as read:
+            policy = setup.policy = Policy(algorithm, plan.spec, plan.device)
+        if plan.saved is None:
+            setup.notes += unused_settings(algorithm, plan.given, read)
     state = policy.state.state_dict()  # names the state that cannot be saved
     if config.init_from and not (plan.saved and any(plan.folder.checkpoints.glob("state-*"))):
         warm_start(state["algorithm"], policy.normalizer, config)

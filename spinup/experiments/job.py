@@ -18,7 +18,7 @@ class Job:
     class_defaults: dict[str, Any] = field(default_factory=dict)
 
     def is_same_run(self, earlier: dict[str, Any]) -> bool:
-        """Given an earlier identity. A setting that did not exist then had its class default, as when a run resumes."""
+        """Given an earlier identity. A setting that did not exist then is filled in as when a run resumes."""
         settings = earlier.get("settings")
         if not self.identity or not isinstance(settings, dict):
             return False

@@ -18,6 +18,7 @@ from spinup.analysis.report import Failure, make_report
 from spinup.analysis.results import RESULT_SUFFIX, Result
 from spinup.buffers.plan import canonical_word
 from spinup.config.aliases import our_settings
+from spinup.config.history import earlier_values
 from spinup.config.identity import algorithm_id, short_name
 from spinup.config.plan import plan_run
 from spinup.config.roles import WATCHING
@@ -69,10 +70,15 @@ def plan(cells: Sequence[Cell], seeds: Sequence[int], runs: Path, results: Path,
                 method=cell.label,
                 identity=identity and identity | {"settings": identity["settings"] | {"seed": seed}},
                 keep_replay=keep_replay,
-                class_defaults=as_data(find_algorithm(cell.algorithm).Config.model_construct()) if identity else {},
+                class_defaults=_values_if_absent(cell) if identity else {},
             )
             entries.append(Entry(job, seed, results / f"{name}_s{seed}{RESULT_SUFFIX}", error))
     return entries
+
+
+def _values_if_absent(cell: Cell) -> dict[str, Any]:
+    config = find_algorithm(cell.algorithm).Config
+    return as_data(config.model_construct()) | earlier_values(config)
 
 
 def _folder_name(cell: Cell, cells: Sequence[Cell]) -> str:

@@ -1,1 +1,29 @@
-"""Networks, the normaliser, Adam and the compile switch."""
+"""The networks of the built-in methods, in plain PyTorch, for use in your own."""
+
+from spinup.nets.critics import Critics, Target, ValueFunction, combine
+from spinup.nets.mlp import MLP
+from spinup.nets.modes import eval_mode
+from spinup.nets.policies import (
+    CategoricalPolicy,
+    DeterministicActor,
+    GaussianPolicy,
+    SquashedGaussianActor,
+    policy_for,
+)
+from spinup.nets.renorm import BatchRenorm, RenormedMLP
+
+__all__ = [
+    "MLP",
+    "BatchRenorm",
+    "CategoricalPolicy",
+    "Critics",
+    "DeterministicActor",
+    "GaussianPolicy",
+    "RenormedMLP",
+    "SquashedGaussianActor",
+    "Target",
+    "ValueFunction",
+    "combine",
+    "eval_mode",
+    "policy_for",
+]

@@ -32,6 +32,11 @@ class Critics(nn.Module):
         return torch.stack([net(inputs) for net in ([self.nets[0]] if only_first else self.nets)]).squeeze(-1)
 
 
+def combine(q: Tensor, twin: str = "min") -> Tensor:
+    """The "min" or "mean" of the critics' values: [critics, B] -> [B]."""
+    return q.amin(0) if twin == "min" else q.mean(0)
+
+
 class ValueFunction(nn.Module):
     """V(s). The network predicts it in units of `scale`, so that one learning rate suits any size of reward."""
 
@@ -55,17 +60,19 @@ class ValueFunction(nn.Module):
 
 
 class Target(nn.Module):
-    """A copy of a network that gets no gradients."""
+    """A copy of a network that gets no gradients, and stays in evaluation mode."""
 
     def __init__(self, online: nn.Module) -> None:
         super().__init__()
-        self.net = copy.deepcopy(online).requires_grad_(False)
+        self.net = copy.deepcopy(online).requires_grad_(False).eval()
 
     def forward(self, *inputs: Tensor) -> Any:
         return self.net(*inputs)
 
     @torch.no_grad()
     def follow(self, online: nn.Module, polyak: float) -> None:
-        """target <- polyak * target + (1 - polyak) * online"""
+        """target <- polyak * target + (1 - polyak) * online. Buffers, such as batch statistics, are copied."""
         for mine, theirs in zip(self.net.parameters(), online.parameters(), strict=True):
             mine.lerp_(theirs, 1 - polyak)
+        for kept, latest in zip(self.net.buffers(), online.buffers(), strict=True):
+            kept.copy_(latest)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 from torch.nn import functional as F
 
+from spinup.envs.spec import Spec
 from spinup.nets.mlp import MLP, MakeNet
 
 
@@ -29,6 +30,8 @@ class GaussianPolicy(nn.Module):
 
 
 class CategoricalPolicy(nn.Module):
+    """A distribution over discrete actions."""
+
     def __init__(self, obs_dim: int, n_actions: int, hidden: Sequence[int], activation: str) -> None:
         super().__init__()
         self.net = MLP([obs_dim, *hidden, n_actions], activation)
@@ -44,12 +47,17 @@ class CategoricalPolicy(nn.Module):
 
 
 class DeterministicActor(nn.Module):
+    """a = tanh(mu(s))"""
+
     def __init__(self, obs_dim: int, act_dim: int, hidden: Sequence[int], activation: str) -> None:
         super().__init__()
         self.net = MLP([obs_dim, *hidden, act_dim], activation)
 
     def forward(self, obs: Tensor) -> Tensor:
-        return self.net(obs).tanh()
+        return self.before_tanh(obs).tanh()
+
+    def before_tanh(self, obs: Tensor) -> Tensor:
+        return self.net(obs)
 
 
 class SquashedGaussianActor(nn.Module):
@@ -79,3 +87,12 @@ class SquashedGaussianActor(nn.Module):
 def log_tanh_slope(x: Tensor) -> Tensor:
     """log(1 - tanh(x)^2), in a form that stays finite where tanh rounds to 1."""
     return 2 * (math.log(2) - x - F.softplus(-2 * x))
+
+
+def policy_for(
+    spec: Spec, hidden: Sequence[int], activation: str, log_std: float = -0.5
+) -> GaussianPolicy | CategoricalPolicy:
+    """The stochastic policy that suits the task's kind of action."""
+    if spec.actions.kind == "discrete":
+        return CategoricalPolicy(spec.obs_dim, spec.n_actions, hidden, activation)
+    return GaussianPolicy(spec.obs_dim, spec.act_dim, hidden, activation, log_std)

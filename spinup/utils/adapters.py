@@ -21,7 +21,10 @@ from spinup.errors import UsageError
 from spinup.imports import load_class
 from spinup.nets.critics import ValueFunction
 from spinup.nets.mlp import ACTIVATIONS
+from spinup.nets.modes import eval_mode
 from spinup.runs.folder import RunFolder
+from spinup.seeding import side_stream
+from spinup.utils.distributions import Estimated, is_complete
 
 
 class _Units(nn.Module):
@@ -62,12 +65,16 @@ class _Critics(nn.Module):
 
 
 class _Policy(nn.Module):
-    def __init__(self, pi: nn.Module) -> None:
+    def __init__(self, pi: nn.Module, obs_dim: int) -> None:
         super().__init__()
         self.pi = pi
+        with torch.no_grad(), eval_mode(pi), side_stream(0):
+            self.is_complete = is_complete(pi(torch.zeros(2, obs_dim))[0])
 
     def forward(self, obs: Tensor) -> Distribution:
         distribution = self.pi(obs)[0]
+        if not self.is_complete:
+            return Estimated(distribution)
         return Independent(distribution, 1) if len(distribution.batch_shape) > 1 else distribution
 
 
@@ -96,15 +103,16 @@ def adapt(base: Any, actor_critic: Any, ac_kwargs: dict[str, Any]) -> type[Algor
             if missing := [part for part in parts if not isinstance(getattr(self.ac, part, None), nn.Module)]:
                 raise UsageError(f"{name} has no module `{missing[0]}`; {base.__name__} needs {', '.join(parts)}.")
             if on_policy:
-                return _Policy(self.ac.pi), ValueFunction(_Value(self.ac.v))
+                return _Policy(self.ac.pi, spec.obs_dim), ValueFunction(_Value(self.ac.v))
             return _Actor(self.ac.pi, self.units), _Critics([getattr(self.ac, part) for part in parts[1:]], self.units)
 
         def act(self, obs: Tensor, explore: bool) -> Tensor:
-            if on_policy:
-                return self.units.ours(self.policy(obs).sample() if explore else self.policy(obs).mode)
-            if base.__name__ != "SAC":
+            if not on_policy and base.__name__ != "SAC":
                 return super().act(obs, explore)
-            actions = np.stack([self.ac.act(row, not explore) for row in obs])  # one at a time, as Spinning Up does
+            with eval_mode(self.ac):
+                if on_policy:
+                    return self.units.ours(self.policy(obs).sample() if explore else self.policy(obs).mode)
+                actions = np.stack([self.ac.act(row, not explore) for row in obs])  # one at a time, as Spinning Up does
             return self.units.ours(torch.as_tensor(actions, device=obs.device))
 
         if on_policy:

@@ -15,6 +15,7 @@ from helpers import (
     assert_same_weights,
     needs_compiler,
     read_log,
+    slow,
     tiny,
     weights,
 )
@@ -26,11 +27,13 @@ from spinup.fast.compile import compiling
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
+@slow
 def test_learns_to_match(name):
     check_learns_to_match(name)
 
 
 @pytest.mark.parametrize("name", [*ON_POLICY, DoubleDQN])
+@slow
 def test_learns_discrete_actions_that_start_below_zero(name):
     check_learns_the_sign(name, output_dir="run")
     policy = spinup.load_policy("run", algorithm=None if name in ON_POLICY else name)
@@ -38,13 +41,14 @@ def test_learns_discrete_actions_that_start_below_zero(name):
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
+@slow
 def test_reaches_the_best_action_in_lopsided_bounds(name):
     settings = learning_settings(name) | ({"beta": 1.1} if name == "sop" else {})
     if name in ON_POLICY:  # a wide Gaussian that is clipped really does best with its mean outside the bounds
         settings |= {"log_std": -1.5, "steps": 12_800}
     else:  # an actor that outruns its critic saturates its tanh before the critic shows a peak
         settings |= {"steps": 2100, "start_steps": 1400, "gamma": 0.0}
-        settings |= {"pi_lr": 1e-3, "steps": 3500} if "pi_lr" in settings else {}
+        settings |= {"pi_lr": 1e-3, "steps": 3500, "act_noise": 0.3} if "pi_lr" in settings else {}
     tiny(name, "Lopsided-v0", normalize_obs=True, output_dir="run", **settings).learn()
     action = spinup.load_policy("run")(np.array([1000.0, 1000.0]))
     assert action.dtype == np.float64
@@ -80,12 +84,14 @@ def test_the_number_of_environments_does_not_change_the_amount_of_learning(name)
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 @pytest.mark.parametrize("terminates", [False, True])
+@slow
 def test_a_time_limit_is_not_death(name, terminates):
     settings = learning_settings(name) | {"gamma": 0.9, "hidden_sizes": (16,), "num_test_episodes": 0}
     if name in ON_POLICY:
         settings |= {"steps": 1800, "steps_per_epoch": 30, "vf_lr": 0.01, "train_v_iters": 10, "lr_decay": False}
     else:
-        settings |= {"polyak": 0.8, "start_steps": 20, "update_after": 20, "steps": 700, "steps_per_epoch": 100}
+        settings |= {} if name == "crossq" else {"polyak": 0.8}
+        settings |= {"start_steps": 20, "update_after": 20, "steps": 700, "steps_per_epoch": 100}
         settings |= {"alpha": 0.0} if "initial_alpha" in settings else {}
         settings.pop("initial_alpha", None)
     last = tiny(name, lambda: toys.OneState(terminates=terminates), **settings).learn().iloc[-1]

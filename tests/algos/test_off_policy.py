@@ -5,6 +5,7 @@ import copy
 import pytest
 import torch
 from helpers import (
+    slow,
     tiny,
     weights,
 )
@@ -28,6 +29,7 @@ def test_the_saturation_penalty_is_the_squared_excess_before_the_tanh(name):
 
 @pytest.mark.parametrize("name", ["ddpg", "td3"])
 @pytest.mark.parametrize("penalty", [0.0, 0.1])
+@slow
 def test_a_saturated_actor_recovers_only_with_the_penalty(name, penalty):
     algorithm = tiny(name, num_test_episodes=10, saturation_penalty=penalty, **learning_settings(name))
     with torch.no_grad():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import toys
 from gymnasium import spaces
-from helpers import DoubleDQN, ReplayRecorder, tiny
+from helpers import DoubleDQN, ReplayRecorder, slow, tiny
 from replays import ACHIEVED, DESIRED, draw, filled
 
 import spinup
@@ -65,6 +65,7 @@ def test_info_that_appears_only_sometimes_reaches_the_reward():
 
 
 @pytest.mark.parametrize("kwargs", [{}, {"continuing_task": False}, {"reset_target": True}])
+@slow
 def test_point_maze(kwargs):
     maze = {"maze_map": [[1] * 4, [1, 0, 0, 1], [1] * 4], "max_episode_steps": 80}
     algorithm = tiny(ReplayRecorder, "PointMaze_UMaze-v3", env_kwargs=maze | kwargs, steps=1500, updates_per_step=0.2)
@@ -140,6 +141,7 @@ class BitFlip(gym.Env):
         return {"achieved_goal": self.bits, "desired_goal": self.goal}, done - 1.0, done, False, {"is_success": done}
 
 
+@slow
 def test_hindsight_makes_bit_flipping_learnable():
     settings = {"steps": 4000, "steps_per_epoch": 4000, "max_ep_len": 10, "batch_size": 64, "gamma": 0.9, "lr": 3e-3}
     rates = [

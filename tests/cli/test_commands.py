@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import DQN, EXAMPLES, assert_same_runs, cli, read_log, start, tiny, tiny_flags
+from helpers import DQN, EXAMPLES, assert_same_runs, cli, read_log, slow, start, tiny, tiny_flags
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -176,6 +176,7 @@ def test_help(capsys):
     assert "chance of a random action (0.05)" in cli(capsys, DQN, "-h")[1]
 
 
+@slow
 def test_help_and_plot_do_not_load_the_heavy_libraries():
     code = (
         "import sys, spinup.cli.main, spinup.cli.plot, spinup.cli.report; print({'torch', 'mujoco'} & set(sys.modules))"
@@ -227,6 +228,7 @@ def test_resume_needs_only_the_folder(capsys):
     assert_same_runs("whole", "run")
 
 
+@slow
 def test_a_grid_has_spinning_ups_names(capsys, monkeypatch):
     monkeypatch.setattr("spinup.experiments.executor.usable_cores", lambda: 2)
     words = ["vpg", "--env", "CartPole-v1", "--epochs", 1, "--steps_per_epoch", 50, "--workers", 2]
@@ -252,6 +254,7 @@ def test_a_stopped_grid_says_how_to_go_on(capsys, monkeypatch, flags, advice):
     assert advice in output
 
 
+@slow
 def test_ctrl_c_in_a_real_process_saves_and_says_how_to_go_on(capsys, gate):
     words = tiny_flags("sac", "toys:Gated-v0", steps=200, quiet=False)
     process = start(*words, "--output_dir", "run")
@@ -272,6 +275,7 @@ def test_without_a_compiler_it_runs_eagerly_and_says_so(capsys, monkeypatch):
     assert output.count("Running eagerly") == 1
 
 
+@slow
 def test_a_method_that_does_not_compile_runs_eagerly():
     from helpers import DoubleDQN, assert_same_weights
 
@@ -285,6 +289,7 @@ def test_a_method_that_does_not_compile_runs_eagerly():
     assert_same_weights(eager, marked)
 
 
+@slow
 def test_dependencies_start_quietly():
     output = start(
         "ppo", "--env", "FetchReach-v4", "--steps_per_epoch", 8, "--epochs", 1, "--num_test_episodes", 0, "--quiet"

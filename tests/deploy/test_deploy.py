@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import toys
-from helpers import DQN, DoubleDQN, ReplayRecorder, cli, start, tiny
+from helpers import DQN, DoubleDQN, ReplayRecorder, cli, slow, start, tiny
 from PIL import Image
 
 import spinup
@@ -32,6 +32,7 @@ from spinup.deploy.policy import load_policy, make_env_for
         ("ppo", "FrozenLake-v1", {}, {"observation": np.arange(16)}),
     ],
 )
+@slow
 def test_onnx_takes_raw_observations_and_gives_environment_actions(capsys, algorithm, env, settings, inputs):
     onnxruntime = pytest.importorskip("onnxruntime")
     tiny(algorithm, env, output_dir="run", **settings).learn()
@@ -45,6 +46,7 @@ def test_onnx_takes_raw_observations_and_gives_environment_actions(capsys, algor
     assert all(map(policy.action_space.contains, found))
 
 
+@slow
 def test_an_export_that_differs_from_the_policy_is_not_written():
     pytest.importorskip("onnxruntime")
     tiny(ReplayRecorder, output_dir="run").learn()  # it acts at random
@@ -88,6 +90,7 @@ def test_video(capsys, monkeypatch):
 
 
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs OSMesa (apt-get install libosmesa6)")
+@slow
 def test_mujoco_records_without_a_screen(monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(name, raising=False)
@@ -99,6 +102,7 @@ def test_mujoco_records_without_a_screen(monkeypatch):
         assert np.asarray(gif.convert("L")).std() > 10
 
 
+@slow
 def test_mujoco_with_no_renderer_names_the_package(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "disable")
     tiny("vpg", "Hopper-v4", steps=50, output_dir="run").learn()

@@ -8,6 +8,7 @@ import toys
 from helpers import (
     assert_same_runs,
     saved_steps,
+    slow,
     stop_at,
     tiny,
 )  # fmt: skip
@@ -36,6 +37,7 @@ def test_a_faulty_environment_is_named_with_the_step(fault, message):
 @pytest.mark.parametrize(
     ("fault", "message"), [("die", "worker 0 died with exit status 3"), ("raise", "the cable is loose")]
 )
+@slow
 def test_a_failing_worker_is_an_error_not_a_hang(fault, message):
     before = set(psutil.Process().children())
     with pytest.raises(spinup.TrainingError, match=f"At step 120: .*{message}"):
@@ -43,6 +45,7 @@ def test_a_failing_worker_is_an_error_not_a_hang(fault, message):
     assert set(psutil.Process().children()) <= before
 
 
+@slow
 def test_workers_change_nothing_and_resume():
     tiny("sac", toys.Line, num_envs=3, output_dir="here").learn()
     tiny("sac", toys.Line, num_envs=3, env_workers=2, output_dir="there").learn([stop_at(100)])

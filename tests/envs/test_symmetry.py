@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import ReplayRecorder, tiny
+from helpers import ReplayRecorder, slow, tiny
 from scipy.spatial.transform import Rotation
 
 import spinup
@@ -70,6 +70,7 @@ def median_errors(env_id, symmetry=None, policy=toward_the_object):
 
 @pytest.mark.parametrize("task", ["Reach", "Push", "PickAndPlace", "Slide"])
 @pytest.mark.parametrize("policy", [None, toward_the_object])
+@slow
 def test_the_straight_mirror_matches_the_simulator(task, policy):
     gripper, thing = median_errors(f"Fetch{task}-v4", policy=policy)
     assert gripper < 0.001

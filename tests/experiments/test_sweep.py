@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import EXAMPLES, are_gone, cli, logged_rows, start, tiny, wait_until
+from helpers import EXAMPLES, are_gone, cli, logged_rows, slow, start, tiny, wait_until
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -65,6 +65,7 @@ def unbroken(tmp_path_factory):
     return home
 
 
+@slow
 def test_a_sweep_writes_results_and_figures_and_drops_replay(unbroken, capsys):
     assert len(results(unbroken)) == 4
     assert {"overview.png", "cartpole-v1.png", "report.html", "report.md", "report.csv"} <= {
@@ -78,6 +79,7 @@ def test_a_sweep_writes_results_and_figures_and_drops_replay(unbroken, capsys):
     assert "from 4 runs" in cli(capsys, "plot", f"{unbroken}/data/", "--out", "all.png")[1]
 
 
+@slow
 def test_results_count_while_their_settings_and_code_match(unbroken, capsys):
     write_suite()
     shutil.copytree(unbroken / "data/suite/results", "data/suite/results")
@@ -95,6 +97,7 @@ def test_results_count_while_their_settings_and_code_match(unbroken, capsys):
 
 
 @pytest.mark.parametrize(("setting", "is_kept"), [("", True), ("gamma = 0.9", False)])
+@slow
 def test_a_setting_newer_than_a_run_changes_it_only_off_its_default(unbroken, capsys, setting, is_kept):
     write_suite(SUITE + setting)
     shutil.copytree(unbroken / "data", "data")
@@ -111,6 +114,7 @@ def test_a_setting_newer_than_a_run_changes_it_only_off_its_default(unbroken, ca
     assert (log.read_text() == before) == is_kept
 
 
+@slow
 def test_a_killed_sweep_finishes_the_same_and_repeats_nothing(unbroken, capsys, gate):
     write_suite()
     process = start(*SWEEP, "--workers", 2)
@@ -129,6 +133,7 @@ def test_a_killed_sweep_finishes_the_same_and_repeats_nothing(unbroken, capsys, 
     assert before.items() <= result_times().items()
 
 
+@slow
 def test_a_shard_checkpoints_on_sigterm_and_writes_no_report(unbroken, capsys, gate):
     write_suite()
     process = start(*SWEEP, "--shard", "0/4")
@@ -145,6 +150,7 @@ def test_a_shard_checkpoints_on_sigterm_and_writes_no_report(unbroken, capsys, g
     assert not Path("data/suite/report").exists()
 
 
+@slow
 def test_a_failed_run_does_not_stop_the_others(capsys):
     write_suite(
         'methods = ["vpg", {algorithm = "sac", envs = ["CartPole-v1"]}]\nenvs = ["toys:Faulty-v0", "toys:Match-v0"]\n'
@@ -157,6 +163,7 @@ def test_a_failed_run_does_not_stop_the_others(capsys):
     assert Path("data/suite/report/report.html").read_text().count("1 failed") == 2
 
 
+@slow
 def test_a_killed_dask_worker_costs_nothing_but_time(unbroken, capsys, gate):
     pytest.importorskip("distributed")
     write_suite()
@@ -271,6 +278,7 @@ def test_any_suite_is_read_or_refused(place, length, junk):
 @pytest.mark.parametrize(
     "suite", sorted((EXAMPLES.parent / "benchmarks/suites").glob("*.toml")), ids=lambda path: path.stem
 )
+@slow
 def test_the_shipped_suites_are_valid(capsys, suite):
     status, output = cli(capsys, "sweep", suite, "--dry_run")
     assert status == 0, output

@@ -6,7 +6,7 @@ import types
 
 import pytest
 import torch
-from helpers import needs_compiler
+from helpers import needs_compiler, slow
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
@@ -39,6 +39,7 @@ LAYOUTS = st.sampled_from(["rows", "columns", "strided", "expanded"])
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(SIZES, SIZES, SIZES, LAYOUTS, LAYOUTS, st.sampled_from([0, 0.3, 1]), st.sampled_from([1, 2]))
+@slow
 def test_the_sparse_product_is_exact_on_whole_numbers(sparse_mm, m, k, n, left, right, density, threads):
     torch.manual_seed(0)
     a = laid_out(torch.randint(-9, 10, (m, k)) * (torch.rand(m, k) < density).float(), left)
@@ -47,6 +48,7 @@ def test_the_sparse_product_is_exact_on_whole_numbers(sparse_mm, m, k, n, left, 
         assert torch.equal(sparse_mm(a, b), a @ b)
 
 
+@slow
 def test_the_sparse_product_has_the_same_bits_with_avx512_as_without(sparse_mm):
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         pytest.skip("needs AVX-512")
@@ -57,6 +59,7 @@ def test_the_sparse_product_has_the_same_bits_with_avx512_as_without(sparse_mm):
     assert torch.equal(torch.ops.spinup_avx2.sparse_mm(a, b), sparse_mm(a, b))
 
 
+@slow
 def test_the_sparse_product_spreads_nan_and_refuses_what_it_cannot_multiply(sparse_mm):
     a = torch.tensor([[0, float("nan")], [0, 2]])
     assert sparse_mm(a, torch.ones(2, 3)).isnan().tolist() == [[True] * 3, [False] * 3]
@@ -66,6 +69,7 @@ def test_the_sparse_product_spreads_nan_and_refuses_what_it_cannot_multiply(spar
 
 
 @pytest.mark.parametrize("kind", ["ours", "torch's"])
+@slow
 def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(sparse_mm, kind):
     torch.manual_seed(0)
     layers = [nn.Linear(5, 100), nn.ReLU(), nn.Linear(100, 90), nn.ReLU(), nn.Linear(90, 3)]
@@ -83,6 +87,7 @@ def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(sparse_mm, k
     torch.testing.assert_close(found, gradients(x), rtol=1e-4, atol=1e-6)
 
 
+@slow
 def test_an_operator_that_does_not_build_is_tried_twice_and_reported(sparse_mm, monkeypatch):
     tries, complaints = [], []
 

@@ -21,6 +21,7 @@ from helpers import (
     cli,
     logged_rows,
     saved_steps,
+    slow,
     start,
     stop_at,
     tiny,
@@ -72,6 +73,7 @@ def test_a_torn_or_longer_log_is_put_back_to_the_checkpoint():
     assert_same_runs("whole", "run")
 
 
+@slow
 def test_kill_9_at_random_moments():
     script = EXAMPLES.parent / "benchmarks/kill_runs.py"
     done = subprocess.run(
@@ -152,6 +154,7 @@ def test_replay_is_saved_in_pieces_and_old_ones_go():
     ]  # fmt: skip
 
 
+@slow
 def test_a_second_process_is_refused_and_a_dead_ones_lock_does_not_block(capsys):
     words = [*tiny_flags("vpg", "toys:Gated-v0", steps=10**6, num_envs=2, env_workers=2), "--output_dir", "run"]
     process = start(*words)

@@ -10,6 +10,7 @@ import pytest
 from helpers import (
     cli,
     read_log,
+    tiny,
 )  # fmt: skip
 
 import spinup
@@ -36,3 +37,11 @@ def test_a_format_1_folder_opens_and_continues(capsys, name, monkeypatch):
     assert read_log("run")["AverageEpRet"][:2].tolist() == before["AverageEpRet"].tolist()
     expected = pd.read_csv(STORED / f"{name}-continued.txt", sep="\t")
     pd.testing.assert_frame_equal(read_log("run")[expected.columns], expected, rtol=2e-3, atol=1e-4, check_dtype=False)
+
+
+def test_a_run_from_before_a_setting_existed_goes_on_without_it():
+    tiny("td3", steps=100, output_dir="run").learn()
+    config = json.loads(Path("run/config.json").read_text())
+    assert config.pop("saturation_penalty") == 0.1
+    Path("run/config.json").write_text(json.dumps(config))
+    assert tiny("td3", output_dir="run").config.saturation_penalty == 0

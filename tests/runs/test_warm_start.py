@@ -51,3 +51,12 @@ def test_init_from_a_policy_file_takes_that_files_actor(is_alone):
     assert np.array_equal(new._spinup.policy.normalizer.shift, early._spinup.policy.normalizer.shift)
     if not is_alone:
         torch.testing.assert_close(new.critics.state_dict(), late.critics.state_dict())
+
+
+def test_init_from_another_method_keeps_this_ones_layer_norm():
+    first = tiny("ddpg", output_dir="first")
+    first.learn()
+    with pytest.warns(spinup.SpinupWarning, match="no weights for critics, target_critics"):
+        second = spinup.TD3("Match-v0", init_from="first")
+    assert not second.config.layer_norm
+    torch.testing.assert_close(second.actor.state_dict(), first.actor.state_dict())

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 import toys
-from helpers import EXAMPLES, cli
+from helpers import EXAMPLES, cli, slow
 from torch import nn
 
 import spinup
@@ -21,6 +21,7 @@ from spinup.utils.test_policy import load_policy_and_env, run_policy
 SCRIPT = EXAMPLES / "spinning_up_script.py"
 
 
+@slow
 def test_a_script_runs_and_its_folders_plot_and_replay(capsys):
     script = runpy.run_path(SCRIPT, run_name="__main__")
     names = ["ppo-cartpole_h32_ac-actrelu", "ppo-cartpole_h64-64_ac-actrelu", "sac-pendulum"]
@@ -75,6 +76,7 @@ class OwnNetworks(nn.Module):
 
 
 @pytest.mark.parametrize("name", ["vpg", "trpo", "ppo", "ddpg", "td3"])
+@slow
 def test_own_networks_learn_in_the_environments_units(name):
     settings = {
         "vpg": {"pi_lr": 0.05, "epochs": 60, "train_v_iters": 2},
@@ -103,6 +105,7 @@ def test_signatures():
     )
 
 
+@slow
 def test_num_cpu_shares_the_epochs_steps():
     call_experiment(
         "npg", spinup.trpo_pytorch, num_cpu=2, env_name="CartPole-v1", steps_per_epoch=60, epochs=2, algo="npg"
@@ -159,3 +162,27 @@ def test_epoch_logger():
     )
     assert json.loads(Path("log/config.json").read_text())["net"] == "ReLU"
     assert Path("log/pyt_save/model3.safetensors").exists()
+
+
+class Bare:
+    """All that Spinning Up asks of a distribution."""
+
+    def __init__(self, normal):
+        self.sample, self.log_prob = normal.sample, normal.log_prob
+
+
+class BareNetworks(OwnNetworks):
+    def __init__(self, observation_space, action_space):
+        super().__init__(observation_space, action_space, stochastic=True)
+        self.pi.register_forward_hook(lambda module, inputs, output: (Bare(output[0]), None))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("vpg", {"pi_lr": 0.05}), ("trpo", {}), ("ppo", {"pi_lr": 0.02, "train_pi_iters": 10})]
+)
+def test_a_distribution_with_only_sample_and_log_prob_is_enough(name, settings):
+    train = getattr(spinup, f"{name}_pytorch")
+    options = {"steps_per_epoch": 150, "epochs": 30, "gamma": 0.1, "train_v_iters": 2, "output_dir": "run"}
+    history = train(Wide, BareNetworks, **options, **settings)
+    assert history["AverageEpRet"].iloc[-3:].mean() > history["AverageEpRet"].iloc[0] + 1
+    assert history["Entropy"][0] == pytest.approx(2 * np.log(4 * np.sqrt(2 * np.pi * np.e)), abs=0.3)
