@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spinup.algos.sac import SAC as SAC
     from spinup.algos.sop import SOP as SOP
     from spinup.algos.td3 import TD3 as TD3
+    from spinup.algos.td7 import TD7 as TD7
     from spinup.algos.tqc import TQC as TQC
     from spinup.algos.trpo import TRPO as TRPO
     from spinup.algos.vpg import VPG as VPG
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 
 # Imported at first use, so that `--help` and `plot` do not wait for PyTorch.
 _EXPORTS = {
-    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC"),
+    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC", "TD7"),
     "algos.actor_critic": ("ActorCritic",),
     "algos.policy_gradient": ("PolicyGradient",),
     "buffers": ("Batch", "gae"),

@@ -6,6 +6,7 @@ from spinup.algos.ppo import PPO
 from spinup.algos.sac import SAC
 from spinup.algos.sop import SOP
 from spinup.algos.td3 import TD3
+from spinup.algos.td7 import TD7
 from spinup.algos.tqc import TQC
 from spinup.algos.trpo import TRPO
 from spinup.algos.vpg import VPG
@@ -14,7 +15,7 @@ from spinup.errors import UsageError, did_you_mean
 from spinup.imports import load_class
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
-    cls.__name__.lower(): cls for cls in (VPG, TRPO, PPO, DDPG, TD3, SAC, SOP, CrossQ, TQC)
+    cls.__name__.lower(): cls for cls in (VPG, TRPO, PPO, DDPG, TD3, SAC, SOP, CrossQ, TQC, TD7)
 }
 
 

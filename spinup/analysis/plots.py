@@ -30,10 +30,10 @@ ESTIMATORS: dict[str, Callable[..., Any]] = {
     "min": np.nanmin,
 }
 
-# Okabe and Ito's colours, and two of Paul Tol's, which people with colour blindness can tell apart.
+# Okabe and Ito's colours, and three of Paul Tol's, which people with colour blindness can tell apart.
 COLOURS = {
     "sac": "#0072B2", "td3": "#D55E00", "ddpg": "#009E73", "sop": "#CC79A7", "ppo": "#E69F00",
-    "trpo": "#56B4E9", "vpg": "#000000", "crossq": "#882255", "tqc": "#999933",
+    "trpo": "#56B4E9", "vpg": "#000000", "crossq": "#882255", "tqc": "#999933", "td7": "#332288",
 }  # fmt: skip
 _AXIS_NAMES = {
     "TotalEnvInteracts": "Environment steps", "TotalUpdates": "Updates", "Time": "Wall time (s)",

@@ -4,9 +4,12 @@ from spinup.buffers.batch import Batch, Samples
 from spinup.buffers.goal_jitter import GoalJitter
 from spinup.buffers.hindsight import Hindsight
 from spinup.buffers.kaleidoscope import Kaleidoscope
+from spinup.buffers.loss_adjusted import LossAdjusted
+from spinup.buffers.moved import Moved
 from spinup.buffers.n_step import NStep
 from spinup.buffers.prioritized import Prioritized
 from spinup.buffers.recent_emphasis import RecentEmphasis
+from spinup.buffers.relocation import Relocation
 from spinup.buffers.replay import Replay
 from spinup.buffers.rollout import gae
 from spinup.buffers.storage import ReplayBuffer
@@ -20,9 +23,12 @@ __all__ = [
     "Goals",
     "Hindsight",
     "Kaleidoscope",
+    "LossAdjusted",
+    "Moved",
     "NStep",
     "Prioritized",
     "RecentEmphasis",
+    "Relocation",
     "Replay",
     "ReplayBuffer",
     "Samples",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spinup.buffers.wrapper import Goals, Wrapper
-from spinup.envs.goals import env_attribute
+from spinup.envs.goals import env_attribute, goal_dims
 from spinup.envs.source import env_name
 from spinup.errors import UsageError
 from spinup.settings import Positive, setting
@@ -39,8 +39,7 @@ class GoalJitter(Wrapper):
                 "a goal counts as reached (0.45 in Gymnasium-Robotics' mazes)."
             )
         width = part.columns.stop - part.columns.start
-        on_table = env_attribute(env, "has_object") and env_attribute(env, "target_in_the_air") is False
-        self._dims = self.config.dims or (2 if on_table else width)
+        self._dims = self.config.dims or goal_dims(env, self.context.spec)
         if self._dims > width:
             raise UsageError(f"--ger:dims {self._dims} is more than the {width} entries of the goal.")
 

@@ -7,7 +7,7 @@ import numpy as np
 from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Goals, Wrapper
 from spinup.envs.goals import GoalFunction
-from spinup.settings import setting
+from spinup.settings import Fraction, setting
 
 
 class Hindsight(Wrapper):
@@ -18,8 +18,11 @@ class Hindsight(Wrapper):
     """
 
     class Config(Wrapper.Config):
-        strategy: Literal["future", "final", "episode", "random"] = setting("future", "where new goals come from")
+        strategy: Literal["future", "final", "episode", "random", "desired"] = setting(
+            "future", "where new goals come from; desired takes those that other episodes were asked to reach"
+        )
         k: float = setting(4, "relabelled rows for each row that keeps its goal", gt=0, le=1e6)
+        desired_share: Fraction = setting(0.0, "share of the relabelled rows that use desired, whatever the strategy")
 
     name = "her"
     order = -10  # other wrappers refine the goal that this one chose
@@ -38,8 +41,13 @@ class Hindsight(Wrapper):
 
     def relabel(self, goals: Goals) -> Goals:
         chosen = np.flatnonzero(self.rng.random(len(goals.ids)) < self.config.k / (self.config.k + 1))
-        achieved = self.context.spec.slices["achieved_goal"]
-        goals.desired[chosen] = self.context.storage.read("next_obs", self._sources(goals.ids[chosen]), achieved)
+        storage, slices = self.context.storage, self.context.spec.slices
+        if share := 1.0 if self.config.strategy == "desired" else self.config.desired_share:
+            borrows = self.rng.random(len(chosen)) < share
+            others = self.rng.integers(storage.oldest, storage.count, borrows.sum())
+            goals.desired[chosen[borrows]] = storage.read("obs", others, slices["desired_goal"])
+            chosen = chosen[~borrows]
+        goals.desired[chosen] = storage.read("next_obs", self._sources(goals.ids[chosen]), slices["achieved_goal"])
         return goals
 
     def _sources(self, ids: np.ndarray) -> np.ndarray:

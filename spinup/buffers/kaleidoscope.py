@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from spinup.buffers.batch import Samples
 from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Wrapper
 from spinup.envs.known_symmetries import declared_symmetry
+from spinup.envs.spec import Spec
 from spinup.envs.symmetry import Symmetry
 from spinup.errors import TrainingError, UsageError, describe
 from spinup.settings import setting
@@ -39,16 +42,19 @@ class Kaleidoscope(Wrapper):
             raise UsageError(f"--ker:planes {self._planes}: this symmetry is a single mirror; drop the flag.")
 
     def transform(self, samples: Samples) -> Samples:
-        layout, actions, symmetry = self.context.spec.layout, self.context.spec.actions, self._symmetry
-        rows = len(samples.ids)
-        try:
-            frames = symmetry.draw(self.rng, rows, self._planes)
-            samples.obs = layout.flatten(symmetry.observation(layout.unflatten(samples.obs), frames), (rows,))
-            samples.next_obs = layout.flatten(symmetry.observation(layout.unflatten(samples.next_obs), frames), (rows,))
-            samples.action = actions.from_env(symmetry.action(actions.to_env(samples.action), frames))
-        except Exception as error:
-            raise TrainingError(
-                f"The symmetry failed with {describe(error)}. "
-                "It must turn a batch (rows first) into one of the same shape."
-            ) from error
-        return samples
+        return change_frames(samples, self.context.spec, self._symmetry, self.rng, self._planes)
+
+
+def change_frames(samples: Samples, spec: Spec, symmetry: Symmetry, rng: np.random.Generator, planes: int) -> Samples:
+    """Show each row in a frame of its own. Extras stay as they are, since what they mean is unknown."""
+    layout, actions, rows = spec.layout, spec.actions, len(samples.ids)
+    try:
+        frames = symmetry.draw(rng, rows, planes)
+        samples.obs = layout.flatten(symmetry.observation(layout.unflatten(samples.obs), frames), (rows,))
+        samples.next_obs = layout.flatten(symmetry.observation(layout.unflatten(samples.next_obs), frames), (rows,))
+        samples.action = actions.from_env(symmetry.action(actions.to_env(samples.action), frames))
+    except Exception as error:
+        raise TrainingError(
+            f"The symmetry failed with {describe(error)}. It must turn a batch (rows first) into one of the same shape."
+        ) from error
+    return samples

@@ -6,16 +6,30 @@ from typing import Any
 from spinup.buffers.goal_jitter import GoalJitter
 from spinup.buffers.hindsight import Hindsight
 from spinup.buffers.kaleidoscope import Kaleidoscope
+from spinup.buffers.loss_adjusted import LossAdjusted
+from spinup.buffers.moved import Moved
 from spinup.buffers.n_step import NStep
 from spinup.buffers.prioritized import Prioritized
 from spinup.buffers.recent_emphasis import RecentEmphasis
+from spinup.buffers.relocation import Relocation
 from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Wrapper
 from spinup.errors import UsageError, did_you_mean
 from spinup.imports import load_class
 
 WRAPPERS: dict[str, type[Wrapper]] = {
-    cls.name: cls for cls in (Hindsight, Kaleidoscope, GoalJitter, RecentEmphasis, NStep, Prioritized)
+    cls.name: cls
+    for cls in (
+        Hindsight,
+        Kaleidoscope,
+        GoalJitter,
+        Relocation,
+        Moved,
+        RecentEmphasis,
+        NStep,
+        Prioritized,
+        LossAdjusted,
+    )
 }
 _SHORTHANDS = {"uniform": [], "iter": ["her", "ker", "ger"]}
 
@@ -50,6 +64,12 @@ def split_word(word: str) -> list[str]:
             )
         parts += _SHORTHANDS.get(part, [part])
     return sorted(parts, key=lambda part: [*WRAPPERS, part].index(part))
+
+
+def default_word(config: type[Any]) -> str:
+    """A method's default replay as a word. Its Config may give a wrapper class instead."""
+    default = config.model_fields["replay"].default
+    return default if isinstance(default, str) else plan_replay(default).word
 
 
 def canonical_word(word: str) -> str:

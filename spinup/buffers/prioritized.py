@@ -29,9 +29,15 @@ class Prioritized(Wrapper):
             tree.set(np.arange(max(self._rows_seen, storage.oldest), storage.count) % storage.capacity, self._highest)
             self._rows_seen = storage.count
         ids = np.stack([self._draw_among_newest(int(size), batch_size) for size in sizes])
+        return ids, self.weights(ids, burst)
+
+    def weights(self, ids: np.ndarray, burst: Burst) -> np.ndarray:
         beta = self.config.beta + (1 - self.config.beta) * burst.progress
-        weight = tree.get(ids % storage.capacity) ** -beta
-        return ids, (weight / weight.max(-1, keepdims=True)).astype(np.float32)
+        weight = self._tree.get(ids % self.context.storage.capacity) ** -beta
+        return (weight / weight.max(-1, keepdims=True)).astype(np.float32)
+
+    def scaled(self, priority: np.ndarray) -> np.ndarray:
+        return (priority + self.config.eps) ** self.config.alpha
 
     def _draw_among_newest(self, size: int, batch_size: int) -> np.ndarray:
         storage, tree = self.context.storage, self._tree
@@ -43,6 +49,6 @@ class Prioritized(Wrapper):
         return first + np.minimum(places, size - 1)  # rounding can land just outside the window
 
     def feedback(self, ids: np.ndarray, priority: np.ndarray) -> None:
-        values = (np.abs(priority).astype(np.float64) + self.config.eps) ** self.config.alpha
+        values = self.scaled(np.abs(priority).astype(np.float64))
         self._tree.set(ids % self.context.storage.capacity, values)
         self._highest = max(self._highest, float(values.max()))

@@ -157,6 +157,8 @@ class Replay:
         ids, weight = self._drawer.draw(sizes, batch_size, burst)
         if ids.shape != (len(sizes), batch_size) or ids.min() < self.storage.oldest or ids.max() >= self.storage.count:
             raise TrainingError(f"{self._drawer.name}.draw() must return [K, batch_size] ids of rows that are stored.")
+        for wrapper in self.wrappers:
+            ids, weight = wrapper.redraw(ids, weight, sizes)
         samples = self._gather(ids.ravel(), weight.ravel())
         self._drawn_ids = samples.ids
         return samples

@@ -17,6 +17,9 @@ class SumTree:
     def total(self) -> float:
         return float(self._nodes[1])
 
+    def largest(self) -> float:
+        return float(self._nodes[self._first_leaf :].max())
+
     def get(self, slots: np.ndarray) -> np.ndarray:
         return self._nodes[self._first_leaf + slots]
 

@@ -95,6 +95,10 @@ class Wrapper:
         ids = count - 1 - self.rng.integers(sizes[:, None], size=(len(sizes), batch_size))
         return ids, np.ones(ids.shape, np.float32)
 
+    def redraw(self, ids: np.ndarray, weight: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Also stage 2: replace some of the rows that were drawn, by others from the same windows."""
+        return ids, weight
+
     def lookahead(self) -> int:
         """Stage 3: how many steps a transition may span. One wrapper at most overrides this."""
         return 1

@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
             from spinup.envs.actions import actions_for
 
             methods, wrappers = methods_for(actions_for(env.action_space).kind), wrappers_for(env)
-            unfit = {"her", "ger"} if "goals" in failed else set()
+            unfit = {"her", "ger", "moved"} if "goals" in failed else set()
             wrappers = [name for name in wrappers if name not in unfit and not (name == "ker" and "symmetry" in failed)]
             print(f"\nAlgorithms: {', '.join(methods)}")
             print(

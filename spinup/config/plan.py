@@ -7,9 +7,10 @@ from typing import Any
 
 import torch
 
-from spinup.buffers.plan import ReplayPlan, canonical_word
+from spinup.buffers.plan import ReplayPlan, canonical_word, default_word
 from spinup.config import checks
 from spinup.config.identity import AlgorithmClass, algorithm_id, code_hashes
+from spinup.config.presets import Task
 from spinup.config.resolve import experiment_name, resolve, tidy
 from spinup.config.schema import RunConfig
 from spinup.envs.goals import is_goal_env
@@ -64,7 +65,7 @@ class RunPlan:
         if config.init_from and self.saved is None:
             yield f"From {config.init_from}: the networks, the normaliser and the settings that shape them"
         if self.replay:
-            usual = canonical_word(self.cls.Config.model_fields["replay"].default).split("+")
+            usual = canonical_word(default_word(self.cls.Config)).split("+")
             left_out = [part for part in usual if part not in ("uniform", *canonical_word(config.replay).split("+"))]
             yield f"Replay: {config.replay}" + "".join(
                 f" (no {part.upper()}; add +{part.lower()} for it)" for part in left_out
@@ -98,7 +99,9 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     spec = Spec(env.observation_space, env.action_space)
     checks.check_actions(cls, spec)
     given = tidy(settings) | {"env": envs.source.id or plain_id(env)}
-    config, replay, folder, saved, from_preset = resolve(cls, given, env_name(env), is_goal_env(env, spec))
+    config, replay, folder, saved, from_preset = resolve(
+        cls, given, Task(env_name(env), is_goal_env(env, spec), bool(envs.source.id))
+    )
     envs.use_kwargs(config.env_kwargs)  # a saved run has its own
     env = envs.reference()
     spec = Spec(env.observation_space, env.action_space, config.goal_offset)

@@ -6,23 +6,40 @@ A file is a list of rules. Each rule that matches the algorithm and the environm
 import re
 import tomllib
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
+from spinup.buffers.plan import plan_replay, split_word
 from spinup.errors import UsageError, did_you_mean
 
 _FILES = resources.files("spinup") / "presets"
+
+
+class Task(NamedTuple):
+    """What a rule may ask of the environment."""
+
+    name: str
+    has_goals: bool
+    is_by_id: bool  # and so can be made many times
+
+    def matches(self, rule: dict[str, Any]) -> bool:
+        wanted = rule.get("goals", self.has_goals), rule.get("by_id", self.is_by_id)
+        return wanted == (self.has_goals, self.is_by_id) and bool(re.fullmatch(rule.get("envs", ".*"), self.name))
 
 
 def preset_names() -> list[str]:
     return sorted(["none", *(file.name[:-5] for file in _FILES.iterdir() if file.name.endswith(".toml"))])
 
 
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads((_FILES / f"{name}.toml").read_text(encoding="utf-8"))
+
+
 def _rules(name: str) -> list[dict[str, Any]]:
-    preset = tomllib.loads((_FILES / f"{name}.toml").read_text(encoding="utf-8"))
+    preset = _read(name)
     return (_rules(preset["extends"]) if "extends" in preset else []) + preset["rule"]
 
 
-def preset_settings(name: str, algorithm: type, env_name: str, has_goals: bool) -> dict[str, Any]:
+def preset_settings(name: str, algorithm: type[Any], task: Task) -> dict[str, Any]:
     if name == "none":
         return {}
     if name not in (names := preset_names()):
@@ -37,9 +54,15 @@ def preset_settings(name: str, algorithm: type, env_name: str, has_goals: bool) 
         raise UsageError(f"The preset {name} has no settings for {algorithm.__name__}. Use auto or none.")
     settings: dict[str, Any] = {}
     for rule in mine:
-        if re.fullmatch(rule.get("envs", ".*"), env_name) and rule.get("goals", has_goals) == has_goals:
+        if task.matches(rule):
             # TOML has no null.
             settings = merge(settings, {key: None if value == "None" else value for key, value in rule["set"].items()})
+    if "replay" in settings and _read(name).get("keeps_own_replay"):
+        own = algorithm.Config.model_fields["replay"].default
+        if isinstance(own, str):
+            settings["replay"] = "+".join(dict.fromkeys(split_word(f"{settings['replay']}+{own}")))
+        else:  # a wrapper class goes round the preset's
+            settings["replay"] = own(plan_replay(settings["replay"]).outermost)
     return settings
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, plan_replay, split_word
+from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, default_word, plan_replay, split_word
 from spinup.buffers.wrapper import Wrapper
 from spinup.config.aliases import ALIASES
 from spinup.config.history import earlier_values
 from spinup.config.identity import AlgorithmClass, algorithm_id, short_name
-from spinup.config.presets import merge, preset_settings
+from spinup.config.presets import Task, merge, preset_settings
 from spinup.config.roles import is_learning
 from spinup.config.schema import ReplayConfig, RolloutConfig, RunConfig, uses_replay
 from spinup.errors import UsageError
@@ -37,7 +37,7 @@ def tidy(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def resolve(
-    cls: AlgorithmClass, given: dict[str, Any], env_name: str, has_goals: bool
+    cls: AlgorithmClass, given: dict[str, Any], task: Task
 ) -> tuple[Any, ReplayPlan | None, RunFolder, dict[str, Any] | None, dict[str, Any]]:
     """The settings, the replay, the folder, its config.json if it has one, and what the preset changed.
 
@@ -48,19 +48,19 @@ def resolve(
     if uses_replay(cls.Config) and "replay" in given:
         plan = plan_replay(given["replay"])
         given.update(_with_plan(given, plan))
-    preset = preset_settings(
-        str(given.get("preset", cls.Config.model_fields["preset"].default)), cls, env_name, has_goals
-    )
+    preset = preset_settings(str(given.get("preset", cls.Config.model_fields["preset"].default)), cls, task)
     inherited = (
         inherited_settings(cls.Config, algorithm_id(cls), str(given["init_from"])) if given.get("init_from") else {}
     )
     preset = {name: value for name, value in preset.items() if name not in inherited}
+    if "num_envs" in preset and not _suits_several_envs(given, preset["num_envs"]):
+        del preset["num_envs"]
 
     # The folder may hold the settings, so it has to be found before they are known.
     place = validate(RunConfig, {key: given[key] for key in _PLACE if key in given})
     if place.output_dir is None:
         draft, _ = _configure(cls, preset | inherited, given, plan)
-        name = place.exp_name or experiment_name(cls, draft, given, env_name)
+        name = place.exp_name or experiment_name(cls, draft, given, task.name)
         folder = RunFolder(run_path(place.data_dir, name, place.seed, place.datestamp))
         given["exp_name"] = name
     else:
@@ -72,10 +72,16 @@ def resolve(
         return config, plan, folder, saved, {}
     config, plan = _configure(cls, preset | inherited, given, plan)
     if config.exp_name is None:
-        config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, env_name)})
+        config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, task.name)})
     if plan is None and config.test_every is None:
         config = config.model_copy(update={"test_every": max(config.steps // 20, config.steps_per_epoch)})
     return config, plan, folder, None, _changes(config, preset, given)
+
+
+def _suits_several_envs(given: dict[str, Any], count: int) -> bool:
+    """A preset's number of environments gives way to epochs or workers that it does not fit."""
+    sizes = given.get("steps_per_epoch", count), given.get("env_workers", 0)
+    return all(isinstance(size, int | float) for size in sizes) and sizes[0] % count == 0 and sizes[1] <= count
 
 
 _PLACE = ("exp_name", "data_dir", "output_dir", "datestamp", "overwrite", "seed")
@@ -179,7 +185,9 @@ def _continue(
         word = str(old.get("replay"))
         if plan and canonical_word(plan.word) != canonical_word(word):
             raise UsageError(f"--replay {plan.word} disagrees with the run's {word}. {other_run}")
-        if not plan and word != cls.Config.model_fields["replay"].default and any(":" in p for p in split_word(word)):
+        if not plan and canonical_word(word) == canonical_word(default_word(cls.Config)):
+            plan = plan_replay(cls.Config.model_fields["replay"].default)  # the class names it, and not the folder
+        if not plan and any(":" in part for part in split_word(word)):
             raise UsageError(
                 "This run uses a wrapper of your own, and a run folder never imports code. Name it again: "
                 f"--replay {word}"

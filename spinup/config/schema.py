@@ -81,7 +81,7 @@ class RunConfig(Watching, Stopping):
 
 
 class ReplayConfig(RunConfig):
-    replay: str = setting("uniform", "any of her, ker, ger, ere, nstep, per, iter and file.py:Class, joined by +")
+    replay: str = setting("uniform", "wrappers joined by +, as in her+nstep; they are listed below")
     replay_size: int = setting(1_000_000, "transitions that replay holds", ge=1, lt=2**31)
     batch_size: BatchSize = setting(256, "transitions in an update")
     start_steps: CountOrZero = setting(10_000, "steps of uniformly random actions at the start")

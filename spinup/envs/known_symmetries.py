@@ -12,7 +12,7 @@ from spinup.envs.symmetry import Mirror, Symmetry
 from spinup.errors import UsageError
 
 # The gripper starts on this line, 5 mm beside the base; the arm's motion mirrors about it.
-_CENTRE_Y = 0.7491
+CENTRE_Y = 0.7491
 
 
 class FetchSymmetry(Symmetry):
@@ -25,7 +25,7 @@ class FetchSymmetry(Symmetry):
     planes = 8
 
     def __init__(self, base_x: float, max_plane_angle: float) -> None:
-        self._centre = (base_x, _CENTRE_Y)
+        self._centre = (base_x, CENTRE_Y)
         self._max_turn = 2 * max_plane_angle
 
     def draw(self, rng: np.random.Generator, rows: int, planes: int) -> np.ndarray:
@@ -61,10 +61,10 @@ class FetchSymmetry(Symmetry):
 
     def mirror_state(self, env: Any) -> None:
         # After a reset the arm is on the centre line and the object lies square, so two numbers change.
-        env.goal[1] = 2 * _CENTRE_Y - env.goal[1]
+        env.goal[1] = 2 * CENTRE_Y - env.goal[1]
         if env.has_object:
             position = env.data.joint("object0:joint").qpos
-            position[1] = 2 * _CENTRE_Y - position[1]
+            position[1] = 2 * CENTRE_Y - position[1]
 
 
 class _Frames:

@@ -22,8 +22,11 @@ class Job:
         settings = earlier.get("settings")
         if not self.identity or not isinstance(settings, dict):
             return False
-        added = {key: value for key, value in self.class_defaults.items() if key in self.identity["settings"]}
-        return earlier | {"settings": added | settings} == self.identity
+        filled = {key: value for key, value in self.class_defaults.items() if key in self.identity["settings"]}
+        for key, value in settings.items():
+            both_groups = isinstance(value, dict) and isinstance(filled.get(key), dict)
+            filled[key] = filled[key] | value if both_groups else value
+        return earlier | {"settings": filled} == self.identity
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from spinup.experiments.job import Job
 from spinup.experiments.suite import Cell, Figures
 from spinup.naming import slug
 from spinup.runs.files import write_atomically
-from spinup.settings import as_data
+from spinup.settings import Settings, as_data
 
 _MEASURING = ("num_test_episodes", "test_every")  # they leave learning alone, but change the curve
 
@@ -60,7 +60,7 @@ def plan(cells: Sequence[Cell], seeds: Sequence[int], runs: Path, results: Path,
     resolved = [_resolve(cell) for cell in cells]
     entries = []
     for seed in seeds:
-        for cell, name, (settings, identity, error) in zip(cells, names, resolved, strict=True):
+        for cell, name, (settings, identity, if_absent, error) in zip(cells, names, resolved, strict=True):
             job = Job(
                 algorithm=cell.algorithm,
                 env=cell.env,
@@ -70,15 +70,17 @@ def plan(cells: Sequence[Cell], seeds: Sequence[int], runs: Path, results: Path,
                 method=cell.label,
                 identity=identity and identity | {"settings": identity["settings"] | {"seed": seed}},
                 keep_replay=keep_replay,
-                class_defaults=_values_if_absent(cell) if identity else {},
+                class_defaults=if_absent,
             )
             entries.append(Entry(job, seed, results / f"{name}_s{seed}{RESULT_SUFFIX}", error))
     return entries
 
 
-def _values_if_absent(cell: Cell) -> dict[str, Any]:
-    config = find_algorithm(cell.algorithm).Config
-    return as_data(config.model_construct()) | earlier_values(config)
+def _values_if_absent(config: Settings) -> dict[str, Any]:
+    """What each of these settings counts as, for a run from before it existed."""
+    cls = type(config)
+    groups = {name: as_data(group.model_construct()) for name, group in config if isinstance(group, Settings)}
+    return as_data(cls.model_construct()) | groups | earlier_values(cls)
 
 
 def _folder_name(cell: Cell, cells: Sequence[Cell]) -> str:
@@ -92,8 +94,8 @@ def _folder_name(cell: Cell, cells: Sequence[Cell]) -> str:
     return f"{name}_{hashlib.sha256(repr((cell.label, cell.env)).encode()).hexdigest()[:6]}"
 
 
-def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, str]:
-    """A cell's settings, what identifies its results today, and why it cannot run if it cannot."""
+def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[str, Any], str]:
+    """A cell's settings, what identifies its results today, values for older results, and why it cannot run if it cannot."""
     try:
         cls = find_algorithm(cell.algorithm)
         settings = our_settings(cell.settings, on_policy=not uses_replay(cls.Config))
@@ -105,12 +107,17 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, str]:
     except BadSetting as error:
         raise UsageError(f"{cell.label} on {cell.env}: {error}") from None
     except Exception as error:
-        return settings, None, str(error) if isinstance(error, SpinupError) else describe(error)
+        return settings, None, {}, str(error) if isinstance(error, SpinupError) else describe(error)
     resolved = {key: value for key, value in as_data(run.config).items() if key not in WATCHING or key in _MEASURING}
     if run.replay:
         resolved["replay"] = canonical_word(resolved["replay"])
     revision = "-".join([str(cls.revision), *run.code_hashes()])
-    return settings, {"algorithm": short_name(algorithm_id(cls)), "revision": revision, "settings": resolved}, ""
+    return (
+        settings,
+        {"algorithm": short_name(algorithm_id(cls)), "revision": revision, "settings": resolved},
+        _values_if_absent(run.config),
+        "",
+    )
 
 
 def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: str) -> None:

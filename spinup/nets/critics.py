@@ -76,3 +76,7 @@ class Target(nn.Module):
             mine.lerp_(theirs, 1 - polyak)
         for kept, latest in zip(self.net.buffers(), online.buffers(), strict=True):
             kept.copy_(latest)
+
+    def take(self, online: nn.Module) -> None:
+        """target <- online"""
+        self.net.load_state_dict(online.state_dict())
