@@ -42,12 +42,17 @@ for folder, (method, env, settings) in json.load(sys.stdin).items():
 """
 
 
+def unpack(commit: str, home: Path | str) -> None:
+    """Put that commit's package into `home`."""
+    archive = subprocess.check_output(["git", "archive", commit, "spinup"], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(home, filter="data")
+
+
 def train(commit: str | None, home: Path, cases: list[str], compile_mode: str) -> None:
     home.mkdir()
     if commit:
-        archive = subprocess.check_output(["git", "archive", commit, "spinup"], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(home, filter="data")
+        unpack(commit, home)
     runs = {name: (*CASES[name][:2], COMMON | CASES[name][2] | {"compile": compile_mode}) for name in cases}
     environment = os.environ | {"PYTHONPATH": str(home if commit else ROOT)}
     subprocess.run(

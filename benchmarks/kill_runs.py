@@ -37,7 +37,11 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "sac": ("Pendulum-v1", {"replay": "ere+nstep+per", "ere": {"min_rows": 20}, "num_envs": 3}),
     "sop": ("Hopper-v4", {"update_every": "episode", "ere": {"min_rows": 20}}),
     "crossq": ("Pendulum-v1", {}),
-    "tqc": ("FetchReach-v4", {"replay": "her"}),
+    "tqc": ("FetchReach-v4", {"replay": "her+relocate+moved"}),
+    "td7": (
+        "Pendulum-v1",
+        {"target_every": 20, "early_episodes": 1, "checkpoint_after": 200, "checkpoint_episodes": 3},
+    ),
 }
 
 

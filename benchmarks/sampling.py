@@ -1,4 +1,4 @@
-"""What a batch from `her+ker+ger` costs beside a compiled SAC update, and how that grows with the buffer.
+"""What a batch from Push's default replay costs beside a compiled SAC update, and how that grows with the buffer.
 
 python benchmarks/sampling.py
 """
@@ -16,11 +16,11 @@ from spinup.core.process import keep_freed_memory
 from spinup.envs.source import EnvSource
 from spinup.fast.compile import compiling
 
-BURST, EPISODE = 50, 50
+BURST, EPISODE, WRAPPERS = 50, 50, "her+ker+ger+relocate+moved+nstep"
 
 
 def filled(rows: int, wrappers: str) -> Replay:
-    """Fetch-shaped rows of noise: the cost of sampling does not depend on their values."""
+    """Fetch-shaped rows of noise: the cost of sampling hardly depends on their values."""
     replay, rng = Replay(wrappers, EnvSource("FetchPush-v4").make()), np.random.default_rng(0)
     obs, next_obs = rng.random((2, rows, replay.spec.obs_dim), np.float32)
     flags = np.zeros(rows, bool)
@@ -33,8 +33,8 @@ def filled(rows: int, wrappers: str) -> Replay:
 def main() -> None:
     torch.set_num_threads(1)
     keep_freed_memory()
-    sac = spinup.SAC("FetchPush-v4", preset="none", batch_size=256, overwrite=True)
-    small, large = filled(100_000, "iter"), filled(1_000_000, "iter")
+    sac = spinup.SAC("FetchPush-v4", preset="none", layer_norm=False, batch_size=256, overwrite=True)
+    small, large = filled(100_000, WRAPPERS), filled(1_000_000, WRAPPERS)
     batches: list[Batch] = list(small.batches(BURST, 0.0))
     tasks: dict[str, Callable[[], object]] = {
         "update": lambda: [sac.update(batch) for batch in batches],

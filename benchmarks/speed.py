@@ -2,6 +2,7 @@
 
 pip install -c constraints.txt -e ".[bench]"
 python benchmarks/speed.py [--cases sac ppo] [--rounds 5] [--cores 1 2] [--csv FILE]
+python benchmarks/speed.py --against COMMIT    # this tree beside that commit, in place of the other libraries
 
 Each contender is a process pinned to the same cores, with the same networks, batch and updates for each step.
 They take turns at short stretches of training, so that a noisy machine slows all alike. The first stretch
@@ -12,9 +13,11 @@ The compile cache starts empty, so the first row also pays for what PyTorch buil
 
 import argparse
 import csv
+import os
 import statistics
+import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from turns import Contender, Pause, Turn
@@ -40,15 +43,23 @@ CASES = {
 
 
 def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
+    if name == "commit":
+        sys.path.insert(0, os.environ["TMPDIR"])
     import spinup
 
-    like_the_peers = {"batch_size": 256, "normalize_obs": False, "start_steps": 100, "update_after": 100}
+    like_the_peers = {
+        "layer_norm": False,
+        "batch_size": 256,
+        "normalize_obs": False,
+        "start_steps": 100,
+        "update_after": 100,
+    }
     settings: dict[str, Any] = {
-        "PPO": {"target_kl": None},
+        "PPO": {"target_kl": None, "minibatch_size": 64},
         "TRPO": {"cg_iters": 15, "train_v_iters": 10, "minibatch_size": 128},
     }.get(case.algorithm, like_the_peers | {"replay": "her" if "Fetch" in case.env else "uniform"})
     settings |= {"preset": "none", "steps_per_epoch": case.stretch, "num_test_episodes": 0, "save_every": 1e9}
-    settings["compile"] = "on" if name == "spinup" else "off"
+    settings["compile"] = "off" if name == "eager" else "on"
     with tempfile.TemporaryDirectory() as folder:
         cls = getattr(spinup, case.algorithm)
         cls(case.env, threads=cores, output_dir=folder, quiet=True, **settings).learn([lambda *_: pause()])
@@ -97,10 +108,10 @@ def multiply(case: Case, name: str, cores: int, pause: Pause) -> None:
 
 
 def measure(case: Case, cores: int, rounds: int, cache: str) -> dict[str, list[Turn]]:
-    contenders = {}
+    contenders, environment = {}, {"TMPDIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
     for name in case.contenders + ("products",) * bool(case.products):
-        work = multiply if name == "products" else train_ours if name in ("spinup", "eager") else train_peer
-        contenders[name] = Contender(cores, work, case, name, cores, TMPDIR=cache, TORCHINDUCTOR_CACHE_DIR=cache)
+        work = multiply if name == "products" else train_ours if name in ("spinup", "eager", "commit") else train_peer
+        contenders[name] = Contender(cores, work, case, name, cores, **environment)
         contenders[name].take_turn()
     for _ in range(rounds):
         for contender in contenders.values():
@@ -127,7 +138,15 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cores", type=int, nargs="+", default=[1, 2], help="a table row for each of these counts")
     parser.add_argument("--csv", help="also write the table to this file")
+    parser.add_argument("--against", metavar="COMMIT")
     options, rows, cache = parser.parse_args(), [], tempfile.TemporaryDirectory()
+    if options.against:
+        from compare_commits import unpack
+
+        unpack(options.against, cache.name)
+        CASES.update(
+            {label: replace(case, contenders=("spinup", "commit"), products=0) for label, case in CASES.items()}
+        )
     print("| Case | Cores | Contender | Steps/s | spinup is | Start-up, s | Peak MB |\n|---|--:|---|--:|--:|--:|--:|")
     for label in options.cases:
         for cores in options.cores:

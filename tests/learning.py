@@ -24,6 +24,7 @@ def learning_settings(name):
     rate = {"lr": 3e-3} if "lr" in ALGORITHMS[name].Config.model_fields else {"pi_lr": 3e-3, "q_lr": 3e-3}
     alpha = {"initial_alpha": 0.02} if issubclass(ALGORITHMS[name], spinup.SAC) else {}
     common = {"steps": 1400, "steps_per_epoch": 700, "batch_size": 64, "start_steps": 300, "update_after": 200}
+    common |= {"target_every": 10} if name == "td7" else {}
     return common | {"gamma": 0.5, "hidden_sizes": (32, 32)} | rate | alpha
 
 

@@ -95,7 +95,7 @@ def _folder_name(cell: Cell, cells: Sequence[Cell]) -> str:
 
 
 def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[str, Any], str]:
-    """A cell's settings, what identifies its results today, values for older results, and why it cannot run if it cannot."""
+    """A cell's settings, what identifies its results, values for older results, and why it cannot run, if so."""
     try:
         cls = find_algorithm(cell.algorithm)
         settings = our_settings(cell.settings, on_policy=not uses_replay(cls.Config))

@@ -90,7 +90,7 @@ def test_a_time_limit_is_not_death(name, terminates):
     if name in ON_POLICY:
         settings |= {"steps": 1800, "steps_per_epoch": 30, "vf_lr": 0.01, "train_v_iters": 10, "lr_decay": False}
     else:
-        settings |= {} if name == "crossq" else {"polyak": 0.8}
+        settings |= {"crossq": {}, "td7": {"target_every": 4}}.get(name, {"polyak": 0.8})
         settings |= {"start_steps": 20, "update_after": 20, "steps": 700, "steps_per_epoch": 100}
         settings |= {"alpha": 0.0} if "initial_alpha" in settings else {}
         settings.pop("initial_alpha", None)
@@ -136,7 +136,10 @@ def test_losses_and_gradients_equal_a_per_sample_loop(name, act_dim, monkeypatch
         return torch.cat(found)
 
     monkeypatch.setattr(torch, "randn_like", lambda like: torch.full_like(like, 0.3))
-    algorithm = tiny(name, Env, action_l2=0.5, polyak_per="burst", **({"policy_delay": 1} if name == "td3" else {}))
+    settings = ({"policy_delay": 1} if name in ("td3", "td7") else {}) | (
+        {} if name == "td7" else {"polyak_per": "burst"}
+    )
+    algorithm = tiny(name, Env, action_l2=0.5, **settings)
     torch.manual_seed(0)
     batch = random_batch(type(algorithm), 3, act_dim)
     tensors = {key: value for key, value in vars(batch).items() if key != "extras"}

@@ -13,10 +13,11 @@ from replays import ACHIEVED, DESIRED, GAMMA, MirroredLine, draw, filled
 
 import spinup
 from spinup.buffers import Burst, GoalJitter, Hindsight, Kaleidoscope, ReplayBuffer, Step, Wrapper
-from spinup.buffers.plan import WRAPPERS
 from spinup.buffers.sum_tree import SumTree
 
-COMBINATIONS = [names for size in range(7) for names in itertools.combinations(WRAPPERS, size)]
+STAGES = ["her", "ker", "ger", "ere", "nstep", "per"]
+COMBINATIONS = [names for size in range(7) for names in itertools.combinations(STAGES, size)]
+COMBINATIONS += [("moved",), ("her", "ker", "ger", "moved", "ere", "nstep")]
 
 
 def episode_of(rows, row_id, oldest=0):
@@ -101,7 +102,7 @@ def test_every_combination_equals_a_per_row_reference(names, lanes, capacity, st
     np.testing.assert_equal(replay.storage.columns, stored)
 
 
-@pytest.mark.parametrize(("first", "second"), list(itertools.permutations(WRAPPERS, 2)))
+@pytest.mark.parametrize(("first", "second"), list(itertools.permutations([*STAGES, "moved"], 2)))
 def test_no_wrapper_is_ignored_beside_another(first, second):
     def batch(*names):
         replay, _ = filled({name: {"min_rows": 5} if name == "ere" else {} for name in names})
@@ -208,7 +209,7 @@ def test_priorities_are_required_and_stay_out_of_the_log():
 @pytest.mark.parametrize("name", OFF_POLICY)
 def test_every_method_takes_every_wrapper(name):
     history = tiny(
-        name, MirroredLine, replay="iter+ere+nstep+per", ger={"copies": 1}, num_envs=2, goal_offset=True
+        name, MirroredLine, replay="iter+moved+ere+nstep+per", ger={"copies": 1}, num_envs=2, goal_offset=True
     ).learn()
     assert history["TotalUpdates"].iloc[-1] == 190
     assert np.isfinite(history["LossQ"]).all()

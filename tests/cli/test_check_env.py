@@ -13,7 +13,11 @@ from helpers import (
         (
             "FetchReach-v4",
             0,
-            ["ok       goals", "ok       symmetry", "Replay wrappers: her, ker, ger, ere, nstep, per"],
+            [
+                "ok       goals",
+                "ok       symmetry",
+                "Replay wrappers: her, ker, ger, relocate, moved, ere, nstep, per, lap",
+            ],
         ),
         (
             "Unseeded-v0",

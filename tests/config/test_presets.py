@@ -42,7 +42,7 @@ def test_presets_for_goal_tasks(name):
     assert fetch.reward_bounds == (-1, 0)
     assert dense.reward_bounds is None
     assert maze.reward_bounds is None
-    assert maze.replay == ("her+ere" if name == "sop" else "her")
+    assert maze.replay == {"sop": "her+moved+ere+nstep", "td7": "her+moved+nstep+lap"}.get(name, "her+moved+nstep")
     paper = cls("FetchPush-v4", preset="iter-paper").config
     assert paper.ger.copies == 4
     assert paper.ker.planes == 8

@@ -35,7 +35,7 @@ def test_all_wrappers_resume_exactly_on_a_wrapped_ring(interrupt_at):
     from helpers import EXAMPLES
     from replays import MirroredLine
 
-    replay = f"iter+ere+nstep+per+{EXAMPLES}/noisy_replay.py:Noisy"
+    replay = f"iter+moved+ere+nstep+per+{EXAMPLES}/noisy_replay.py:Noisy"
     ere = {"min_rows": 10, "period": 20, "lookback": 3, "average": 1}
     settings = {"replay": replay, "replay_size": 61, "num_envs": 2, "ere": ere, "noisy": {"half_life": 500}}
     check_resumes_exactly(interrupt_at, "td3", lambda: MirroredLine(cost=0.1), normalize_obs=True, **settings)

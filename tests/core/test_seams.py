@@ -157,3 +157,22 @@ def test_an_attribute_with_a_hooks_name_is_not_called():
             self.end_step = 1000
 
     assert tiny(Older).learn()["TotalUpdates"].iloc[-1] == 190
+
+
+class Doubling(spinup.buffers.Wrapper):
+    def transform(self, samples):
+        samples.reward *= 2
+        return samples
+
+
+@pytest.mark.parametrize("env", ["Match-v0", "Line-v0"])
+def test_a_method_may_have_a_wrapper_class_as_its_default_replay(env):
+    class Own(ReplayRecorder):
+        class Config(ReplayRecorder.Config):
+            replay: str = Doubling
+
+    tiny(Own, env, steps=100, output_dir="run").learn()
+    resumed = tiny(Own, env, output_dir="run")
+    resumed.learn()
+    assert resumed.config.replay.endswith("Doubling")
+    assert resumed.seen("reward").min() < -1

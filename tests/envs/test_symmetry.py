@@ -7,6 +7,7 @@ from helpers import ReplayRecorder, slow, tiny
 from scipy.spatial.transform import Rotation
 
 import spinup
+from spinup.envs.fetch_relocation import FetchRelocation, fetch_relocation
 from spinup.envs.known_symmetries import FetchSymmetry, declared_symmetry
 from spinup.envs.source import EnvSource
 
@@ -112,7 +113,9 @@ def test_a_users_mirror_is_checked_the_same_way():
 
 @pytest.mark.parametrize("env", ["FetchReachDense-v4", "FetchSlide-v4", "Walker2d-v5"])
 def test_reflected_batches_keep_actions_in_bounds_and_rewards_true(env):
-    algorithm = tiny(ReplayRecorder, env, replay="ker" if "Walker" in env else "iter", steps=100, num_test_episodes=0)
+    algorithm = tiny(
+        ReplayRecorder, env, replay="ker" if "Walker" in env else "iter+relocate", steps=100, num_test_episodes=0
+    )
     algorithm.learn()
     assert algorithm.seen("action").abs().max() == 1
     if "Dense" in env:
@@ -125,3 +128,63 @@ def test_reflected_batches_keep_actions_in_bounds_and_rewards_true(env):
 def test_a_symmetry_is_not_assumed_through_an_observation_wrapper():
     with pytest.raises(spinup.UsageError, match="No symmetry is declared"):
         tiny("sac", lambda: gym.wrappers.TransformObservation(gym.make("Walker2d-v5"), np.flip, None), replay="ker")
+
+
+def test_a_half_turn_and_a_shift_by_hand():
+    state = np.arange(25, dtype=np.float32)[None]
+    frames, relocation = np.float32([[-1, 0.1, 0.2]]), FetchRelocation(1.0, 0.15, True)
+    x, y = 2 * 1.0 + 0.1, 2 * 0.7491 + 0.2
+    expected = [
+        x,
+        y - 1,
+        2,
+        x - 3,
+        y - 4,
+        5,
+        -6,
+        -7,
+        8,
+        10,
+        9,
+        -11,
+        -12,
+        13,
+        -14,
+        -15,
+        16,
+        -17,
+        -18,
+        19,
+        -20,
+        -21,
+        22,
+        24,
+        23,
+    ]
+    moved = relocation.observation(fetch_batch(state), frames)
+    np.testing.assert_allclose(moved["observation"][0], expected, atol=1e-6)
+    np.testing.assert_allclose(
+        [moved["desired_goal"][0], moved["achieved_goal"][0]], [expected[:3], expected[3:6]], atol=1e-6
+    )
+    assert relocation.action(np.float32([[1, 2, 3, 4]]), frames).tolist() == [[-1, -2, 3, 4]]
+
+
+@slow
+@pytest.mark.parametrize("task", ["Reach", "Push", "PickAndPlace", "Slide"])
+@pytest.mark.parametrize("frame", [{"shift": 0, "turn": True}, {"turn": False}], ids=["half turn", "shift"])
+def test_each_relocation_matches_the_simulator(task, frame):
+    with EnvSource(f"Fetch{task}-v4").make() as env:
+        gripper, thing = median_errors(f"Fetch{task}-v4", fetch_relocation(env, **frame))
+    assert gripper < 0.005
+    assert thing < 0.008
+
+
+def test_a_wrong_relocation_fails_that_check():
+    wrong = FetchRelocation(1.345, 0.15, True)
+    wrong.action = lambda action, frames: action
+    assert median_errors("FetchPush-v4", wrong)[0] > 0.05
+
+
+def test_relocation_is_refused_elsewhere():
+    with pytest.raises(spinup.UsageError, match="relocate is for the Fetch tasks"):
+        tiny("sac", "Line-v0", replay="her+relocate")
