@@ -2,7 +2,10 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+
+note_receiver: ContextVar[Callable[[str], None] | None] = ContextVar("note_receiver", default=None)
 
 EXIT_FAILED, EXIT_USAGE = 1, 2
 EXIT_UNFINISHED = 75  # saved and stopped early: run the same command again (EX_TEMPFAIL)
@@ -23,9 +26,11 @@ class BadSetting(UsageError):
 class TrainingError(SpinupError, RuntimeError):
     """A run that had started cannot go on. Its last checkpoint is kept."""
 
+    in_step = False  # whether it came from a step of the environments, which is then not counted
 
-class StepFailed(TrainingError):
-    """An environment did not complete the step that it was asked to take."""
+
+class EnvFailed(TrainingError):
+    """An environment raised, or returned something unusable. All that it gave before is sound, and is saved."""
 
 
 class StopTraining(Exception):
@@ -40,6 +45,12 @@ def warn(message: str) -> None:
     warnings.warn(message, SpinupWarning, stacklevel=2)
 
 
+def note(line: str) -> None:
+    """Tell of something that a run has worked out, or is busy with. Outside a run, or with --quiet, it is dropped."""
+    if show := note_receiver.get():
+        show(line)
+
+
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     by_lower = {name.lower(): name for name in known}
@@ -51,3 +62,11 @@ def describe(error: BaseException) -> str:
     """Someone else's exception on one line."""
     lines = str(error).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__
+
+
+def shown(value: object) -> str:
+    """A user's value, short enough for a message."""
+    try:
+        return repr(value)[:80]
+    except (ValueError, RecursionError):  # thousands of digits, or of levels
+        return f"<a huge {type(value).__name__}>"

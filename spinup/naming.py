@@ -3,10 +3,14 @@
 import hashlib
 import re
 import time
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from spinup.errors import UsageError
+
+DEEPEST = 20  # levels of a setting
 _LONGEST = 120
 _SHORT_KEYS = {"hidden_sizes": "hid", "activation": "act"}
 
@@ -21,6 +25,8 @@ def slug(value: Any) -> str:
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Nested groups as ("group:key", value) pairs."""
+    if prefix.count(":") > DEEPEST:
+        raise UsageError(f"--{prefix.partition(':')[0]} nests deeper than the limit of {DEEPEST} levels.")
     for key, value in settings.items():
         if isinstance(value, dict):
             yield from flatten(value, f"{prefix}{key}:")
@@ -56,7 +62,29 @@ def default_name(algorithm: str, env: str, settings: Mapping[str, Any]) -> str:
     return name
 
 
+def depth(value: Any, limit: int = DEEPEST + 1) -> int:
+    """The levels of dicts and lists in `value`, counted up to `limit`."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return 1 + max(depth(item, limit - 1) for item in inner) if limit and inner else 0
+
+
+def printable(text: str) -> str:
+    """A label without control characters, or the stray bytes of a name in another encoding."""
+    return "".join(
+        "\N{REPLACEMENT CHARACTER}" if unicodedata.category(c) in ("Cc", "Cs") and c not in "\t\n" else c for c in text
+    )
+
+
+def user_path(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise UsageError(
+            f"{path}: there is no such user. For a folder in your home, write ~/{str(path)[1:]}."
+        ) from None
+
+
 def run_path(data_dir: str | Path, exp_name: str, seed: int | None, datestamp: bool = False) -> Path:
     day, second = (time.strftime("%Y-%m-%d_"), time.strftime("%Y-%m-%d_%H-%M-%S-")) if datestamp else ("", "")
-    experiment = Path(data_dir).expanduser() / f"{day}{exp_name}"
+    experiment = user_path(data_dir) / f"{day}{exp_name}"
     return experiment if seed is None else experiment / f"{second}{exp_name}_s{seed}"

@@ -18,6 +18,11 @@ def derive_seed(seed: int, *labels: str | int) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=4).digest(), "little")
 
 
+def episode_seed(bits: int, seed: int, *labels: str | int) -> int:
+    """For `reset`. A simulator may take only the 31 bits of a signed integer; older runs have all 32."""
+    return derive_seed(seed, *labels) % 2**bits
+
+
 class GlobalGenerators:
     """The generators behind `torch.rand`, `np.random.rand` and `random.random`."""
 
@@ -58,3 +63,15 @@ def side_stream(seed: int, device: torch.device = CPU) -> Iterator[None]:
         yield
     finally:
         generators.load_state_dict(outer)
+
+
+@contextlib.contextmanager
+def keeping_torch_random(own_seed: int) -> Iterator[None]:
+    """Undo a `torch.manual_seed` in this block, unless it is with `own_seed`.
+
+    An environment that seeds PyTorch with a constant at each reset would make the agent repeat its exploration.
+    """
+    state, seed = torch.default_generator.get_state(), torch.default_generator.initial_seed()
+    yield
+    if torch.default_generator.initial_seed() not in (seed, own_seed):
+        torch.default_generator.set_state(state)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from spinup.errors import BadSetting, did_you_mean
+from spinup.errors import BadSetting, did_you_mean, shown
 
 _LARGEST = 10**12
 
@@ -83,7 +83,7 @@ def validate(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
         # A union reports once for each of its members.
         reasons = [e["msg"].removeprefix("Value error, ") for e in failure.errors() if e["loc"][:1] == (name,)]
         reason = ", or ".join(dict.fromkeys(text.replace("Input should", "should") for text in reasons[:3]))
-        raise BadSetting(f"--{prefix}{name} {repr(values.get(name))[:80]}: {reason.rstrip('.')}.") from None
+        raise BadSetting(f"--{prefix}{name} {shown(values.get(name))}: {reason.rstrip('.')}.") from None
 
 
 def as_data(settings: Settings) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import toys
 import spinup
 from spinup.algos import ALGORITHMS
 from spinup.cli.main import main
-from spinup.fast.compile import why_no_compiler
+from spinup.fast.toolchain import why_no_compiler
 from spinup.imports import load_class
 from spinup.runs.archive import read_archive
 from spinup.runs.checkpoints import Checkpoints

@@ -185,6 +185,8 @@ class Faulty(Match):
             return obs, reward, *rest
         if self.fault == "raise":
             raise OSError("the cable is loose")
+        if self.fault == "exit":
+            raise SystemExit
         if self.fault == "die":
             os._exit(3)
         return {

@@ -26,7 +26,8 @@ def find_algorithm(name: "str | type[Algorithm]") -> type[Algorithm]:
     elif ":" in str(name):
         cls = load_class(str(name), Algorithm)  # type: ignore[type-abstract]
     else:
-        plain = str(name).removesuffix("_pytorch").removesuffix("_ere" if str(name).startswith("sop") else "")
+        plain = str(name).lower().removesuffix("_pytorch")
+        plain = "sop" if plain in ("sop_ere", "sop+ere") else plain
         if plain not in ALGORITHMS:
             raise UsageError(f"There is no algorithm {str(name)[:60]!r}.{did_you_mean(plain, ALGORITHMS)}")
         cls = ALGORITHMS[plain]

@@ -16,10 +16,8 @@ from torch import Tensor, nn
 
 from spinup import ActorCritic, Adam, Batch, Spec, compiled, setting
 from spinup.fast.linear import is_untouched
-from spinup.nets import DeterministicActor, Target, eval_mode
+from spinup.nets import DeterministicActor, Target, eval_mode, saturation
 from spinup.settings import LearningRate, NonNegative
-
-FREE_RANGE = 2.0  # before the tanh, so actions within +-0.96 pay no saturation penalty
 
 
 class DDPG(ActorCritic):
@@ -62,11 +60,10 @@ class DDPG(ActorCritic):
         if not (self.config.saturation_penalty and hasattr(actor, "before_tanh")):
             action = actor(obs)
             return action, self.action_penalty(action)
-        # Where the tanh is flat no gradient from Q passes it, so the pull back has to act before it.
         unsquashed = actor.before_tanh(obs)
         is_stock = type(actor) is DeterministicActor and is_untouched(actor)  # then one pass gives both
-        action, excess = unsquashed.tanh() if is_stock else actor(obs), (unsquashed.abs() - FREE_RANGE).relu()
-        return action, self.action_penalty(action) + self.config.saturation_penalty * excess.square().mean()
+        action = unsquashed.tanh() if is_stock else actor(obs)
+        return action, self.action_penalty(action) + self.config.saturation_penalty * saturation(unsquashed)
 
     def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:
         if self.config.saturation_penalty and not hasattr(getattr(self, "actor", None), "before_tanh"):
@@ -83,7 +80,8 @@ class DDPG(ActorCritic):
         self.critic_optimizer.step(critic_loss)
 
         action, penalty = self.action_and_penalty(batch.obs)
-        actor_loss = -self.critics(batch.obs, action).mean() + penalty
+        with eval_mode(self.critics):  # batch statistics would hide a shift of all the actions
+            actor_loss = -self.critics(batch.obs, action).mean() + penalty
         self.actor_optimizer.step(actor_loss)
 
         self.move_targets("update")

@@ -83,7 +83,8 @@ class SAC(ActorCritic):
     def update_actor(self, obs: Tensor) -> dict[str, Any]:
         alpha = self.alpha
         action, log_prob = self.actor(obs)
-        loss = (alpha * log_prob - self.value(obs, action)).mean() + self.action_penalty(action)
+        with eval_mode(self.critics):  # batch statistics would hide a shift of all the actions
+            loss = (alpha * log_prob - self.value(obs, action)).mean() + self.action_penalty(action)
         self.actor_optimizer.step(loss)
         if self.config.alpha is None:
             self.alpha_optimizer.step(-self.log_alpha * (log_prob.detach().mean() + self.target_entropy))

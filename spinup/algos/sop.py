@@ -75,7 +75,8 @@ class SOP(ActorCritic):
         self.critic_optimizer.step(critic_loss)
 
         action = self.act(batch.obs, explore=False)
-        actor_loss = -self.critics(batch.obs, action, only_first=True).mean() + self.action_penalty(action)
+        with eval_mode(self.critics):
+            actor_loss = -self.critics(batch.obs, action, only_first=True).mean() + self.action_penalty(action)
         self.actor_optimizer.step(actor_loss)
 
         self.move_targets("update")

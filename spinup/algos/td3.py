@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from spinup import Batch, Spec, compiled, setting
 from spinup.algos.ddpg import DDPG
-from spinup.nets import DeterministicActor, combine
+from spinup.nets import DeterministicActor, combine, eval_mode
 from spinup.settings import NonNegative, Repeats, Twin
 
 
@@ -62,7 +62,8 @@ class TD3(DDPG):
     @compiled
     def update_actor(self, obs: Tensor) -> dict[str, Any]:
         action, penalty = self.action_and_penalty(obs)
-        loss = -self.critics(obs, action, only_first=True).mean() + penalty
+        with eval_mode(self.critics):
+            loss = -self.critics(obs, action, only_first=True).mean() + penalty
         self.actor_optimizer.step(loss)
         self.move_targets("update")
         return {"LossPi": loss}

@@ -7,8 +7,9 @@
 The actor and critics also see f(s) and g(f(s), a), from a copy of the encoder that is one generation old. Replay is
 prioritised by `lap`. Late in a run, tests use the checkpoint: the policy whose worst training episode was the best.
 
-Departures: layers are 128 wide and batches hold 128 rows, to suit a CPU; there are 5,000 random steps; and until
-`checkpoint_after` tests use the current policy. `--preset td7-paper` has the paper's settings.
+Departures: layers are 128 wide and batches hold 128 rows, to suit a CPU; there are 5,000 random steps; the actor has
+DDPG's `saturation_penalty`; and until `checkpoint_after` tests use the current policy.
+`--preset td7-paper` has the paper's settings.
 """
 
 import math
@@ -22,7 +23,7 @@ from torch.nn import functional as F
 
 from spinup import ActorCritic, Adam, Batch, Spec, clock, compiled, setting
 from spinup.buffers import Step
-from spinup.nets import MLP, Target, eval_mode
+from spinup.nets import MLP, Target, eval_mode, saturation
 from spinup.settings import CountOrZero, LearningRate, NonNegative, Repeats, Widths
 
 
@@ -74,6 +75,9 @@ class TD7(ActorCritic):
         update_after: CountOrZero = 5000
         lr: LearningRate = setting(3e-4, "learning rate of encoder, actor and critics")
         act_noise: NonNegative = setting(0.1, "standard deviation of exploration, as a share of half the action range")
+        saturation_penalty: NonNegative = setting(
+            0.1, "weight of the actor's squared outputs past +-2, before its tanh"
+        )
         target_noise: NonNegative = setting(0.2, "standard deviation of the noise on the target's action")
         noise_clip: NonNegative = setting(0.5, "bound on that noise")
         policy_delay: Repeats = setting(2, "critic updates for each actor update")
@@ -147,8 +151,11 @@ class TD7(ActorCritic):
 
     @compiled
     def update_actor(self, obs: Tensor, code: Tensor) -> dict[str, Any]:
-        action = self.actor(obs, code).tanh()
-        loss = -values(self.critics, self.fixed.net, obs, code, action).mean() + self.action_penalty(action)
+        unsquashed = self.actor(obs, code)
+        action = unsquashed.tanh()
+        penalty = self.action_penalty(action) + self.config.saturation_penalty * saturation(unsquashed)
+        with eval_mode(self.critics):
+            loss = -values(self.critics, self.fixed.net, obs, code, action).mean() + penalty
         self.actor_optimizer.step(loss)
         return {"LossPi": loss}
 

@@ -1,23 +1,22 @@
-"""Find runs under folders, and take a learning curve from each."""
+"""Taking a learning curve from each run."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from spinup.analysis.finding import files_under, match_folders
 from spinup.analysis.logs import Table
 from spinup.analysis.results import RESULT_SUFFIX, Result
-from spinup.config.roles import is_learning
+from spinup.config.identity import short_name
 from spinup.errors import UsageError, did_you_mean, warn
+from spinup.naming import printable
 from spinup.runs.files import read_json_object
-from spinup.runs.folder import RECORD_KEYS
 
 UNKNOWN_ENV = "unknown environment"
-_LOG_NAMES = ("progress.txt", "progress.tsv", "progress.csv")
 
 # What a name stands for, in order of preference; the later ones are what Spinning Up's forks call it.
 _MEANINGS = {
@@ -40,35 +39,15 @@ class Curve:
     y: np.ndarray
     column: str  # the one that y came from
     settings: dict[str, Any] = field(default_factory=dict)  # known for spinup's own runs
+    mujoco: str | None = None  # its version
+
+
+def columns_for(name: str) -> tuple[str, ...]:
+    return _MEANINGS.get(full_name(name), (name, f"Average{name}"))
 
 
 def full_name(column: str) -> str:
     return _SHORT_NAMES.get(column, column)
-
-
-def match_folders(logdirs: Sequence[str]) -> list[Path]:
-    """As in Spinning Up: a folder with a final slash is taken as it is, and any other name matches its siblings."""
-    folders = []
-    for logdir in logdirs:
-        path = Path(logdir).expanduser()
-        if path.is_file() or (path.is_dir() and (logdir.endswith(("/", os.sep)) or path.name in ("", ".."))):
-            matches = [path]
-        else:
-            siblings = path.parent.iterdir() if path.parent.is_dir() else ()
-            matches = sorted(sibling for sibling in siblings if path.name in sibling.name and sibling.is_dir())
-        if not matches:
-            raise UsageError(f"No folder matches {logdir}. Name a run, or a folder of runs such as data/.")
-        folders += matches
-    return folders
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    if folder.is_file():
-        yield folder
-    for place, inner, names in os.walk(folder):
-        inner.sort()
-        logs = [name for name in _LOG_NAMES if name in names][:1]
-        yield from (Path(place, name) for name in logs + sorted(n for n in names if n.endswith(RESULT_SUFFIX)))
 
 
 def find_curves(
@@ -82,9 +61,7 @@ def find_curves(
     # --select and --exclude go by each run's whole path, so they also work inside one folder.
     found = {
         folder: [
-            f
-            for f in _files_under(folder)
-            if all(s in str(f) for s in select) and not any(s in str(f) for s in exclude)
+            f for f in files_under(folder) if all(s in str(f) for s in select) and not any(s in str(f) for s in exclude)
         ]
         for folder in match_folders(logdirs)
     }
@@ -105,10 +82,7 @@ def read_curves(files: Iterable[tuple[Path, str | None]], x: str, y: str) -> lis
     """A curve for each (file, label or None). Runs that lack a column are named and left out, unless all do."""
     files, curves, lacking = list(files), [], []
     results = {file: Result.read(file) for file, _ in files if file.name.endswith(RESULT_SUFFIX)}
-    kept_runs = {result.run_name for result in results.values()}
-    for file, label in files:
-        if file not in results and (file.parent / "job.json").is_file() and file.parent.name in kept_runs:
-            continue  # a sweep's run, beside its own result
+    for file, label in _one_source_for_each_run(files, results):
         source = results.get(file) or Table(file)
         try:
             curve = _curve(file, source, full_name(x), full_name(y))
@@ -118,14 +92,60 @@ def read_curves(files: Iterable[tuple[Path, str | None]], x: str, y: str) -> lis
         if curve is None:
             warn(f"{file} has no measurement yet, and is left out.")
         else:
-            curves.append(replace(curve, method=label) if label else curve)
+            curves.append(replace(curve, method=printable(label or curve.method), env=printable(curve.env)))
     if not curves:
         raise lacking[0] if lacking else UsageError(f"No log has a row with both {x} and {y} yet.")
     for problem in lacking[:5]:
         warn(f"Left out{f' (one of {len(lacking)})' if len(lacking) > 5 else ''}: {problem}")
-    if len({curve.env for curve in curves}) > 1:
-        curves = [replace(curve, method=_without_env(curve)) for curve in curves]
-    return curves
+    return _with_shared_labels(_without_copies(curves))
+
+
+def _one_source_for_each_run(
+    files: list[tuple[Path, str | None]], results: dict[Path, Result]
+) -> list[tuple[Path, str | None]]:
+    """A sweep's run has a folder and a result. The folder is the truth, and the result stands for it only while the
+    two agree. Runs of other suites that merely share a name stay apart.
+    """
+    sources, by_name = dict(files), dict[str, list[Path]]()
+    for path, result in results.items():
+        by_name.setdefault(result.run_name, []).append(path)
+    for log in [file for file in sources if file not in results and (file.parent / "job.json").is_file()]:
+        identity = read_json_object(log.parent / "job.json")
+        for path in by_name.get(log.parent.name, ()):
+            result = results[path]
+            is_same = identity == result.identity()
+            if path not in sources or not (is_same or path.resolve().parents[1] == log.parent.parent.parent.resolve()):
+                continue
+            if is_same and Table(log).largest("TotalEnvInteracts") <= result.numbers("TotalEnvInteracts")[-1]:
+                sources.pop(log, None)
+            elif log in sources:
+                warn(f"{path} is out of date, so the run in {log.parent} is shown instead.")
+                sources[log] = sources.pop(path) or result.method
+    return list(sources.items())
+
+
+def _without_copies(curves: list[Curve]) -> list[Curve]:
+    first: dict[Any, Curve] = {}
+    for index, curve in enumerate(curves):
+        key = (
+            index if curve.seed is None else (curve.method, curve.env, curve.seed, curve.x.tobytes(), curve.y.tobytes())
+        )
+        if first.setdefault(key, curve) is not curve:
+            warn(f"{curve.path} is a copy of {first[key].path}, with seed {curve.seed}, and is left out.")
+    return list(first.values())
+
+
+def _with_shared_labels(curves: list[Curve]) -> list[Curve]:
+    """Drop the environment's name from labels, so that panels share them; but never make two methods one."""
+    if len({curve.env for curve in curves}) == 1:
+        return curves
+    originals: dict[tuple[str, str], set[str]] = {}
+    for curve in curves:
+        originals.setdefault((curve.env, _without_env(curve)), set()).add(curve.method)
+    return [
+        replace(curve, method=_without_env(curve)) if len(originals[curve.env, _without_env(curve)]) == 1 else curve
+        for curve in curves
+    ]
 
 
 class _NoColumn(UsageError):
@@ -133,7 +153,7 @@ class _NoColumn(UsageError):
 
 
 def _column(file: Path, source: Table | Result, name: str) -> tuple[str, np.ndarray]:
-    present = [column for column in map(source.find, _MEANINGS.get(name, (name, f"Average{name}"))) if column]
+    present = [column for column in map(source.find, columns_for(name)) if column]
     if not present:
         wanted = " or ".join(_MEANINGS.get(name, (name,)))
         raise _NoColumn(
@@ -157,9 +177,16 @@ def _curve(file: Path, source: Table | Result, x_name: str, y_name: str) -> Curv
     x, last = np.unique(x[measured][::-1], return_index=True)
     y = y[measured][::-1][last]
     if isinstance(source, Result):
-        return Curve(file, source.method, source.env, source.seed, x, y, column, source.settings)
+        settings = source.settings | {"algorithm": source.algorithm}
+        return Curve(
+            file, source.method, source.env, source.seed, x, y, column, settings, source.versions.get("mujoco")
+        )
     config = _read_config(folder := file.resolve().parent)
-    return Curve(file, *_identify(folder, config), x, y, column, config if "format_version" in config else {})
+    if "format_version" not in config:
+        return Curve(file, *_identify(folder, config), x, y, column)
+    settings, versions = config | {"algorithm": short_name(str(config.get("algorithm")))}, config.get("versions")
+    mujoco = str(versions.get("mujoco", "")) if isinstance(versions, dict) else None
+    return Curve(file, *_identify(folder, config), x, y, column, settings, mujoco)
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
@@ -184,7 +211,8 @@ def _identify(folder: Path, config: dict[str, Any]) -> tuple[str, str, int | Non
         if (found := re.search(r"(?:_env)?([A-Za-z][A-Za-z0-9]*-v\d+)", text))
     ]
     env = next((text for text in said if isinstance(text, str) and text), UNKNOWN_ENV)
-    seed = config["seed"] if type(config.get("seed")) is int else int(in_name[2]) if in_name else None
+    in_config = re.fullmatch(r"(\d{1,19})(\.0*)?", str(config.get("seed")).strip())
+    seed = int(in_config[1]) if in_config else int(in_name[2]) if in_name else None
     return method, env, seed
 
 
@@ -199,29 +227,6 @@ def by_env_and_method(curves: Iterable[Curve]) -> dict[str, dict[str, list[Curve
     for curve in curves:
         groups.setdefault(curve.env, {}).setdefault(curve.method, []).append(curve)
     return groups
-
-
-def unlike_run_notes(curves: Sequence[Curve]) -> list[str]:
-    """Where runs that are averaged differ in more than their seeds."""
-    notes = []
-    for env, methods in by_env_and_method(curves).items():
-        for method, runs in methods.items():
-            longest = max(run.x[-1] for run in runs)
-            notes += [
-                f"{method} on {env}: {run_name(run)} ends at {run.x[-1]:,.0f}, short of {longest:,.0f}."
-                for run in runs
-                if run.x[-1] < 0.95 * longest
-            ]
-            if names := _differing_settings(runs):
-                notes.append(f"{method} on {env}: its runs differ in {', '.join(names[:10])}.")
-    return notes
-
-
-def _differing_settings(runs: Sequence[Curve]) -> list[str]:
-    """A default name holds only the flags that were typed, so it also covers runs made under other defaults."""
-    first: dict[str, Any] = {}
-    differing = {name for run in runs for name, value in run.settings.items() if first.setdefault(name, value) != value}
-    return sorted(filter(is_learning, differing - {"seed", "env", "init_from", "preset", *RECORD_KEYS}))
 
 
 def run_name(curve: Curve) -> str:

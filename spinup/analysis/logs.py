@@ -1,12 +1,12 @@
 """Read a progress table, whoever wrote it: spinup, Spinning Up, a fork, a run still going, or a spreadsheet."""
 
-import codecs
 import csv
 import math
 import re
 from pathlib import Path
 
 import numpy as np
+from bs4 import UnicodeDammit
 
 from spinup.errors import UsageError, warn
 
@@ -26,14 +26,17 @@ class Table:
         lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         try:
             start, delimiter = _find_header(lines)
-            reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=delimiter != "\t")
+            body = _without_stray_quotes(lines[start:], delimiter) if '"' in text else lines[start:]
+            reader = csv.reader(body, delimiter=delimiter, skipinitialspace=delimiter != "\t")
             self.columns = [" ".join(name.split()) for name in next(reader, [])]
             self._rows = [(start + reader.line_num, row) for row in reader if any(row) and "".join(row).strip()]
         except csv.Error as error:
             raise UsageError(f"{path} is not a table ({error}). Save it as tab-separated text.") from None
         while self.columns and not self.columns[-1]:
             self.columns.pop()
-        if self._rows and lines[-1].strip() and len(self._rows[-1][1]) < len(self.columns):
+        self._may_be_cut = bool(self._rows and lines[-1].strip())  # it has no line break at its end
+        if self._may_be_cut and len(self._rows[-1][1]) < len(self.columns):
+            self._may_be_cut = False
             warn(f"{path}: the last line is not whole, and is left out.")
             self._rows.pop()
         self._drop_text_rows()
@@ -79,12 +82,21 @@ class Table:
             return name
         return next((column for column in self.columns if _folded(column) == _folded(name)), None)
 
+    def largest(self, column: str) -> float:
+        """The column's largest number, or 0."""
+        return float(np.nanmax([0, *self.numbers(column)])) if column in self.columns else 0.0
+
     def numbers(self, column: str) -> np.ndarray:
         """NaN where a cell is empty."""
         if self.columns.count(column) > 1:
             raise UsageError(f"{self.path} has two columns named {column}. Rename or remove one.")
         index = self.columns.index(column)
         cells = [row[index] if index < len(row) else "" for _, row in self._rows]
+        last = next((cell.strip() for cell in reversed(cells) if cell.strip()), "")
+        if last.lower().lstrip("+-") in ("nan", "inf") and any(cell[-1:].isdecimal() for cell in cells):
+            warn(f"{self.path}: {column} ends in {last}, so the run may have diverged. Its last finite value counts.")
+        if self._may_be_cut and index == len(self.columns) - 1 and cells and cells[-1]:
+            warn(f"{self.path} ends without a line break, so its last {column}, {cells[-1][:20]}, may be cut short.")
         if self._decimal == ".":
             try:
                 return np.array([float(cell or "nan") for cell in cells])
@@ -137,15 +149,20 @@ def _read_text(path: Path) -> str:
 
 
 def decode(raw: bytes) -> str:
-    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or a Windows code page."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace")
-    if raw[:8].count(0) == 4:
-        return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le", errors="replace")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
+    """Text as editors and spreadsheets save it."""
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    return re.sub("(?<!\0)\0(?!\0)", "", text)  # UTF-16 without its mark leaves a NUL beside each character
+
+
+def _without_stray_quotes(lines: list[str], delimiter: str) -> list[str]:
+    """A quote that is never closed would swallow the rows below. In a cell of several lines, the next is no row."""
+    marks = lines[0].count(delimiter)
+    return [
+        line.replace('"', "")
+        if line.count('"') % 2 and line.count(delimiter) >= marks and (below.count(delimiter) >= marks or not below)
+        else line
+        for line, below in zip(lines, [*lines[1:], ""], strict=True)
+    ]
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spinup.analysis import statistics
-from spinup.analysis.curves import Curve, by_env_and_method, full_name, unlike_run_notes
+from spinup.analysis.curves import Curve, by_env_and_method, full_name
+from spinup.analysis.notes import unlike_run_notes
 
 _MOST_COMPARED = 20
 

@@ -52,6 +52,10 @@ class Result(BaseModel):
                 f"{path} is not a whole result ({problem['loc']}: {problem['msg']}). Delete it, and sweep again."
             ) from None
 
+    def identity(self) -> dict[str, Any]:
+        """What a sweep's job.json holds for the same run."""
+        return self.model_dump(include={"algorithm", "revision", "settings"})
+
     def write(self, path: Path) -> None:
         write_atomically(path, self.model_dump_json() + "\n")
 

@@ -39,7 +39,8 @@ class GoalJitter(Wrapper):
                 "a goal counts as reached (0.45 in Gymnasium-Robotics' mazes)."
             )
         width = part.columns.stop - part.columns.start
-        self._dims = self.config.dims or goal_dims(env, self.context.spec)
+        is_pose = width == 7 and env_attribute(env, "rotation_threshold") is not None  # the rest is a quaternion
+        self._dims = self.config.dims or (3 if is_pose else goal_dims(env, self.context.spec))
         if self._dims > width:
             raise UsageError(f"--ger:dims {self._dims} is more than the {width} entries of the goal.")
 

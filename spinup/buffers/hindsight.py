@@ -6,7 +6,7 @@ import numpy as np
 
 from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Goals, Wrapper
-from spinup.envs.goals import GoalFunction
+from spinup.envs.goal_functions import GoalFunction
 from spinup.settings import Fraction, setting
 
 

@@ -72,6 +72,17 @@ def default_word(config: type[Any]) -> str:
     return default if isinstance(default, str) else plan_replay(default).word
 
 
+def with_default_wrappers(word: str, config: type[Any]) -> ReplayPlan | None:
+    """The plan for a saved word, if the method's own default names all the user's wrappers in it."""
+    built_in, default = [part for part in split_word(word) if ":" not in part], config.model_fields["replay"].default
+    own = [part for part in split_word(default_word(config)) if ":" in part]
+    if not own or canonical_word("+".join(built_in + own)) != canonical_word(word):
+        return None
+    if isinstance(default, str):
+        return plan_replay("+".join(built_in + own))
+    return plan_replay(default(plan_replay("+".join(built_in) or "uniform").outermost))
+
+
 def canonical_word(word: str) -> str:
     """Equal for two words that name the same wrappers, wherever a user's file lies."""
     return "+".join(part.rpartition(":")[2] for part in split_word(word)) or "uniform"

@@ -11,7 +11,7 @@ from spinup.buffers.goal_judge import GoalJudge
 from spinup.buffers.plan import plan_replay
 from spinup.buffers.storage import ReplayBuffer
 from spinup.buffers.wrapper import Burst, Context, Goals, Wrapper
-from spinup.envs.goals import GoalRules
+from spinup.envs.goal_rules import GoalRules
 from spinup.envs.normalizer import Normalizer
 from spinup.envs.source import Env
 from spinup.envs.spec import Spec
@@ -217,10 +217,9 @@ class Replay:
 
     def state_dict(self) -> dict[str, Any]:
         """The rows and the wrappers are saved apart from this."""
-        success_goes_on = bool(self._judge and self._judge.rules.success_goes_on)
-        return {"rows_fitted": self._rows_fitted, "success_goes_on": success_goes_on}
+        return {"rows_fitted": self._rows_fitted} | (self._judge.rules.state_dict() if self._judge else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rows_fitted = state["rows_fitted"]
         if self._judge:
-            self._judge.rules.success_goes_on = state["success_goes_on"]
+            self._judge.rules.load_state_dict(state)

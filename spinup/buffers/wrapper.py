@@ -7,7 +7,7 @@ import numpy as np
 
 from spinup.buffers.batch import Samples
 from spinup.buffers.storage import ReplayBuffer
-from spinup.envs.goals import GoalFunction
+from spinup.envs.goal_functions import GoalFunction
 from spinup.envs.source import Env
 from spinup.envs.spec import Spec
 from spinup.envs.training import Step

@@ -1,5 +1,7 @@
 """A grid of flags, run by the same executor as a suite."""
 
+import shlex
+import time
 import warnings
 from typing import Any
 
@@ -12,6 +14,7 @@ from spinup.errors import UsageError
 from spinup.experiments.executor import conclude, execute
 from spinup.experiments.grid import Axis, variant_name, variants
 from spinup.experiments.job import Job
+from spinup.runs.folder import RunFolder
 
 # Spinning Up makes a shorthand from the full name of the flag.
 _SPINNING_UP_KEYS = {"hid": "ac_kwargs:hidden_sizes", "act": "ac_kwargs:activation", "env": "env_name"}
@@ -40,9 +43,28 @@ def run_grid(command: str, cls: type[Algorithm], axes: list[Axis], workers: int)
         f"{len(jobs)} runs, {min(workers, len(jobs))} at a time. Each keeps what it prints in its output.log.",
         flush=True,
     )
+    began = time.time()
     endings = list(execute(list(jobs.values()), workers, max_time=max_time))
     failed = [f"{job.folder}: {ending.error}" for job, ending in endings if ending.status == "failed"]
-    return conclude(failed, len(jobs) - sum(ending.status != "unfinished" for _, ending in endings), starts_afresh)
+    statuses = {job.folder: ending.status for job, ending in endings}
+    left = [job for job in jobs.values() if statuses.get(job.folder, "unfinished") == "unfinished"]
+    return conclude(failed, len(left), [_command(job, began) for job in left] if starts_afresh else ())
+
+
+def _command(job: Job, began: float) -> str:
+    """What continues this run. If the grid never got to it, its folder may still hold the run to be overwritten."""
+    config = RunFolder(job.folder).config
+    has_started = config.exists() and config.stat().st_mtime >= began
+    settings = job.settings | {"output_dir": job.folder}
+    flags = {
+        key: value
+        for key, value in settings.items()
+        if key != "datestamp" and (key, has_started) != ("overwrite", True)
+    }
+    words = [
+        f"--{key}={value if isinstance(value, str) else repr(value).replace(', ', ',')}" for key, value in flags.items()
+    ]
+    return "python -m spinup.run " + shlex.join([job.algorithm, "--env", job.env, *words])
 
 
 def _name(cls: type[Algorithm], env: str, settings: dict[str, Any], axes: list[Axis], variant: dict[str, Any]) -> str:

@@ -1,6 +1,9 @@
 """Chooses the command, and turns errors into one message and an exit status."""
 
+import contextlib
+import errno
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -36,6 +39,9 @@ def usage() -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     command, *arguments = list(sys.argv[1:] if argv is None else argv) or ["help"]
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a console may lack Greek letters
+            stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -47,6 +53,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return EXIT_UNFINISHED
     except BrokenPipeError:  # `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_FAILED
+    except OSError as error:
+        if error.filename is None and error.errno != errno.ENOSPC:  # not about a file, so perhaps the user's code
+            raise
+        print(f"error: {error.strerror}: {str(error.filename or 'the output')[:300]}", file=sys.stderr)
         return EXIT_FAILED
 
 
@@ -60,11 +71,12 @@ def _dispatch(command: str, arguments: list[str]) -> int:
         return importlib.import_module(f"spinup.cli.{name}").main(arguments)
     if command.endswith("_tf1"):
         raise UsageError(f"There is no TensorFlow version; use {command.removesuffix('_tf1')}.")
-    if ":" not in command and command.removesuffix("_pytorch") not in (*METHODS, "sop_ere"):
+    if ":" not in command and command.lower().removesuffix("_pytorch") not in (*METHODS, "sop_ere"):
         hint = " Write file.py:Class." if command.endswith(".py") else did_you_mean(command, [*METHODS, *COMMANDS])
         raise UsageError(f"There is no command {command[:60]!r}.{hint or ' See --help.'}")
     return importlib.import_module("spinup.cli.train").main(command, arguments)
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # as after Ctrl-C under `2>&1 | tee`
+        print(f"warning: {message}", file=sys.stderr, flush=True)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from spinup.analysis import plots
-from spinup.analysis.curves import find_curves, unlike_run_notes
+from spinup.analysis.curves import find_curves
+from spinup.analysis.notes import unlike_run_notes
 from spinup.cli.parser import Parser, whole_number
 from spinup.deploy.screen import has_screen
 from spinup.errors import UsageError, warn
@@ -26,7 +27,8 @@ def main(arguments: list[str]) -> int:
         from matplotlib import pyplot
     for value in options.value:
         curves = find_curves(options.logdir, options.xaxis, value, options.legend, options.select, options.exclude)
-        for note in unlike_run_notes(curves)[:20]:
+        notes = unlike_run_notes(curves)
+        for note in notes[:20] + [f"`report` lists {len(notes) - 20} more such notes."] * (len(notes) > 20):
             warn(note)
         looks = {"width": options.smooth, "each_run": options.count, "estimator": options.est}
         figure = plots.draw(curves, options.xaxis, figure=None if out else pyplot.figure(), **looks)

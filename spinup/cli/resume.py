@@ -1,9 +1,11 @@
-"""usage: python -m spinup.run resume RUN [--algo FILE.py:Class] [--env ID] [--replay WORD] [flags]
+"""usage: python -m spinup.run resume RUN [--algo FILE.py:Class] [--env ID] [--test_env ID] [--replay WORD] [flags]
 
 Continues a run from its folder, with the settings in its config.json. Flags that leave the learning as it
 is may change (--steps, --max_time, --test_every, ...). A run folder never imports code, so a class, wrapper
 or environment module of your own is named again with --algo, --replay or --env.
 """
+
+from typing import Any
 
 from spinup.cli.flags import parse_flags
 from spinup.cli.train import read_axes, train
@@ -28,4 +30,7 @@ def main(arguments: list[str]) -> int:
             raise UsageError(f"resume continues one run where it lies, so --{axis.key} cannot be given like this.")
         flags[axis.key] = axis.values[0]
     flags.pop("algo", None)
-    return train(cls, flags | {"env": saved_env(saved, flags.get("env")), "output_dir": str(folder.path)})
+    as_before: dict[str, Any] = {}
+    if not any(key.startswith("env_kwargs") for key in flags) and isinstance(saved.get("env_kwargs"), dict):
+        as_before["env_kwargs"] = saved["env_kwargs"]  # so that it is opened once, and as it was
+    return train(cls, flags | {"env": saved_env(saved, flags.get("env")), "output_dir": str(folder.path)}, **as_before)

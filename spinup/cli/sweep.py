@@ -44,12 +44,12 @@ def main(arguments: list[str]) -> int:
     options = read_options(arguments)
     from spinup.analysis.results import Result
     from spinup.experiments.executor import conclude, execute
+    from spinup.experiments.shelf import home_of, set_aside
     from spinup.experiments.suite import cells_of, read_suite
     from spinup.experiments.sweep import plan, record_videos, write_figures
-    from spinup.naming import slug
 
     suite = read_suite(options.suite)
-    home = options.data_dir / slug(options.suite.stem)
+    home = home_of(options.suite, options.data_dir, claim=False)
     cells = cells_of(suite, options.suite, options.allow_code)
     with warnings.catch_warnings():
         warnings.simplefilter("once")
@@ -72,6 +72,10 @@ def main(arguments: list[str]) -> int:
         return conclude([entry.error for entry in entries if entry.error], 0)
 
     jobs = [] if options.report_only else [entry.job for entry in due.values()]
+    if jobs:
+        home_of(options.suite, options.data_dir, claim=True)
+    for stale in (due[job.folder].result_path for job in jobs if due[job.folder].result_path.exists()):
+        print(f"{stale.name} is out of date, and moves to {set_aside([stale])}")
     for job, ending in execute(jobs, options.workers, options.scheduler, options.max_time):
         due[job.folder].error = ending.error
         if ending.result:

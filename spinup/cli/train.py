@@ -57,12 +57,12 @@ def read_axes(cls: type[Algorithm], arguments: list[str]) -> list[Axis]:
     return axes
 
 
-def train(cls: type[Algorithm], flags: dict[str, Any]) -> int:
+def train(cls: type[Algorithm], flags: dict[str, Any], **more: Any) -> int:
     settings = our_settings(flags, on_policy=not uses_replay(cls.Config))
     env = settings.pop("env")
     if not isinstance(env, str):
         raise UsageError("--env needs an id, such as HalfCheetah-v4.")
     if "test_env" in settings and not isinstance(settings["test_env"], str):
         raise UsageError("--test_env needs an id.")
-    history = cls(env, **settings).learn()
+    history = cls(env, **settings, **more).learn()
     return 0 if history.attrs["status"] == "finished" else EXIT_UNFINISHED

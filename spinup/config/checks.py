@@ -3,19 +3,22 @@
 import contextlib
 import importlib.util
 import itertools
+import math
+import sys
 from typing import Any
 
-import psutil
 import torch
 
 from spinup.buffers.plan import WRAPPERS, ReplayPlan
 from spinup.buffers.replay import Replay
 from spinup.config.identity import AlgorithmClass
 from spinup.config.methods import methods_for
+from spinup.envs.actions import BoxActions
 from spinup.envs.normalizer import Normalizer
 from spinup.envs.source import Env
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, warn
+from spinup.machine import usable_memory
 from spinup.naming import flatten
 from spinup.runs.folder import RunFolder
 
@@ -79,36 +82,36 @@ def check_machine(config: Any, spec: Spec, replay: ReplayPlan | None) -> None:
         needs[f"--steps_per_epoch {config.steps_per_epoch:,}"] = config.steps_per_epoch * (
             3 * row + 800 + 16 * sum(sizes)
         )
-    memory = psutil.virtual_memory().total
+    memory = usable_memory()
     if sum(needs.values()) > memory:
         largest = max(needs, key=needs.__getitem__)
         raise UsageError(
             f"{largest} needs about {needs[largest] / 1e9:,.1f} GB ({sum(needs.values()) / 1e9:,.1f} GB for the "
-            f"whole run), and this machine has {memory / 1e9:,.1f} GB. Make it smaller."
+            f"whole run), and this process may use {memory / 1e9:,.1f} GB. Make it smaller."
         )
 
 
-def check_continues(
-    fixed: dict[str, Any], task: dict[str, Any], code: list[str], config: Any, folder: RunFolder
-) -> None:
-    """Whether a run that began with `fixed` can go on with this task, code and budget."""
-    for key, value in task.items():
-        if fixed.get(key) != value:
-            raise UsageError(
-                f"The run in {folder.path} has the environment {fixed.get(key)}, not {value}. "
-                "Use another --exp_name for a new experiment, or replace the run with --overwrite."
-            )
-    if not (isinstance(fixed.get("schedule_steps"), int) and fixed["schedule_steps"] > 0 and "compiled" in fixed):
-        raise UsageError(f"fixed_at_start in {folder.config} is damaged. Restore the file from a copy.")
-    if config.steps > fixed["schedule_steps"] and config.is_spent_at_end:
-        raise UsageError(
-            f"This run cannot go past {fixed['schedule_steps']:,} steps: its learning rate decays to zero there. "
-            f"Start a longer one under another --exp_name, with --init_from {folder.path} to keep its networks."
-        )
-    if fixed.get("code", code) != code:
+def warn_of_loose_bounds(config: Any, given: dict[str, Any], spec: Spec) -> None:
+    actions = spec.actions
+    if (
+        isinstance(actions, BoxActions)
+        and hasattr(config, "log_std")
+        and "log_std" not in given
+        and (widest := actions.half_range.max()) >= 100
+    ):
         warn(
-            f"The file that defines your method or replay wrapper has changed since the run in {folder.path} began. "
-            "To train the new code from the start, add --overwrite or choose another --exp_name."
+            f"Exploration scales with the action bounds, so its spread is {widest * math.exp(config.log_std):,.0f}. "
+            "If those bounds stand in for none, make them infinite or narrow them to the useful range. "
+            "Giving --log_std silences this."
+        )
+
+
+def warn_of_long_path(folder: RunFolder) -> None:
+    longest = folder.checkpoints.absolute() / "replay-1000000-1000000.safetensors.partial"
+    if sys.platform == "win32" and len(str(longest)) >= 260:
+        warn(
+            f"Paths in {folder.path} pass 260 characters, which fails unless Windows has long paths enabled. "
+            "Choose a shorter --exp_name or --data_dir."
         )
 
 

@@ -8,16 +8,17 @@ from typing import Any
 import torch
 
 from spinup.buffers.plan import ReplayPlan, canonical_word, default_word
-from spinup.config import checks
+from spinup.config import checks, continuing
 from spinup.config.identity import AlgorithmClass, algorithm_id, code_hashes
 from spinup.config.presets import Task
 from spinup.config.resolve import experiment_name, resolve, tidy
 from spinup.config.schema import RunConfig
 from spinup.envs.goals import is_goal_env
-from spinup.envs.source import Env, EnvLike, added_wrappers, env_name, plain_id, time_limit
+from spinup.envs.source import Env, EnvLike, EnvSource, added_wrappers, env_name, plain_id, time_limit
 from spinup.envs.spec import Spec
 from spinup.envs.supply import EnvSupply
-from spinup.fast.compile import has_compiled_methods, why_no_compiler
+from spinup.fast.compile import has_compiled_methods
+from spinup.fast.toolchain import why_no_compiler
 from spinup.runs.folder import FORMAT_VERSION, RunFolder, cpu_model, package_versions
 from spinup.settings import as_data, validate
 
@@ -38,6 +39,10 @@ class RunPlan:
     folder: RunFolder
     saved: dict[str, Any] | None  # config.json, if the run had started before
     fixed_at_start: dict[str, Any]
+
+    @property
+    def seed_bits(self) -> int:
+        return self.fixed_at_start.get("seed_bits", 32)
 
     def default_name(self, leave_out: Collection[str] = ()) -> str:
         return experiment_name(self.cls, self.config, self.given, self.env_name, leave_out)
@@ -74,7 +79,7 @@ class RunPlan:
         if (is_compiled or wanted) and (reason := why_no_compiler()):
             yield f"Running eagerly, which is slower: {reason}."
         elif is_compiled:
-            yield "Running compiled: the first update takes up to a minute."
+            yield "Running compiled."
         elif wanted:
             yield "Running eagerly, as this run did at its first start."
 
@@ -100,12 +105,12 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     checks.check_actions(cls, spec)
     given = tidy(settings) | {"env": envs.source.id or plain_id(env)}
     config, replay, folder, saved, from_preset = resolve(
-        cls, given, Task(env_name(env), is_goal_env(env, spec), bool(envs.source.id))
+        cls, given, Task(env_name(env), is_goal_env(env, spec), bool(envs.source.id) and not given.get("real_robot"))
     )
     envs.use_kwargs(config.env_kwargs)  # a saved run has its own
     env = envs.reference()
     spec = Spec(env.observation_space, env.action_space, config.goal_offset)
-    envs.check_count(config.num_envs, config.env_workers)
+    envs.check_count(config)
     device = checks.find_device(config.device)
     checks.check_machine(config, spec, replay)
     if replay:
@@ -113,13 +118,22 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     task = _describe_task(env, spec)
     if saved is None:
         checks.warn_of_idle_settings(config, given, replay)
+        checks.warn_of_loose_bounds(config, given, spec)
+        checks.warn_of_long_path(folder)
         compiled = _wants_compiling(cls, config, replay) and why_no_compiler() is None
         fixed = task | {"schedule_steps": config.steps, "compiled": compiled, "code": _code_hashes(cls, replay)}
+        fixed |= {"seed_bits": 31, "given_in_python": _given_in_python(replay)}
     else:
         fixed = saved["fixed_at_start"]
         # An id and its --env_kwargs are settings already; only a factory or an instance can change unseen.
         compared = {key: task[key] for key in (("env_name", "spaces") if envs.source.id else task)}
-        checks.check_continues(fixed, compared, _code_hashes(cls, replay), config, folder)
+        continuing.check_task(fixed, compared, spec, folder)
+        continuing.check_budget(fixed, config, folder)
+        continuing.check_code(fixed, _code_hashes(cls, replay), _given_in_python(replay), folder)
+        if envs.test_source is envs.source and config.num_test_episodes and fixed.get("test_env"):
+            envs.test_source = EnvSource(continuing.saved_test_env(fixed))
+    if envs.test_source is not envs.source:
+        fixed = fixed | {"test_env": envs.test_source.id or continuing.MADE_IN_PYTHON}
     return RunPlan(cls, config, given, from_preset, replay, env_name(env), spec, device, folder, saved, fixed)
 
 
@@ -133,6 +147,19 @@ def _describe_task(env: Env, spec: Spec) -> dict[str, Any]:
 
 def _code_hashes(cls: AlgorithmClass, replay: ReplayPlan | None) -> list[str]:
     return code_hashes([cls, *map(type, replay.wrappers if replay else ())])
+
+
+def _given_in_python(replay: ReplayPlan | None) -> list[str]:
+    """The arguments of wrappers that config.json cannot hold."""
+    names = {"reward_fn": "reward_fn", "terminated_fn": "terminated_fn", "_given_symmetry": "symmetry"}
+    return sorted(
+        {
+            name
+            for wrapper in (replay.wrappers if replay else ())
+            for key, name in names.items()
+            if vars(wrapper).get(key)
+        }
+    )
 
 
 def _wants_compiling(cls: AlgorithmClass, config: Any, replay: ReplayPlan | None) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, default_word, plan_replay, split_word
+from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, plan_replay, split_word, with_default_wrappers
 from spinup.buffers.wrapper import Wrapper
 from spinup.config.aliases import ALIASES
 from spinup.config.history import earlier_values
@@ -185,8 +185,7 @@ def _continue(
         word = str(old.get("replay"))
         if plan and canonical_word(plan.word) != canonical_word(word):
             raise UsageError(f"--replay {plan.word} disagrees with the run's {word}. {other_run}")
-        if not plan and canonical_word(word) == canonical_word(default_word(cls.Config)):
-            plan = plan_replay(cls.Config.model_fields["replay"].default)  # the class names it, and not the folder
+        plan = plan or with_default_wrappers(word, cls.Config)
         if not plan and any(":" in part for part in split_word(word)):
             raise UsageError(
                 "This run uses a wrapper of your own, and a run folder never imports code. Name it again: "

@@ -1,12 +1,14 @@
 """The settings that all algorithms share."""
 
 import json
+import sys
 from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from spinup.config.roles import Stopping, Watching
 from spinup.errors import did_you_mean
+from spinup.naming import DEEPEST, depth
 from spinup.nets.mlp import ACTIVATIONS
 from spinup.settings import BatchSize, Count, CountOrZero, Episodes, Fraction, Positive, Widths, setting
 
@@ -25,6 +27,9 @@ class RunConfig(Watching, Stopping):
     obs_clip: Positive = setting(10.0, "bound on a standardised observation")
     obs_min_std: Positive = setting(1e-4, "floor under the standard deviation that observations are divided by")
     goal_offset: bool = setting(False, "give the networks desired_goal - achieved_goal as an extra input")
+    real_robot: bool = setting(
+        False, "open the environment once, never replay actions on it, and test between episodes"
+    )
     preset: str = setting("auto", "a named set of settings, or none")
     init_from: str | None = setting(None, "start from this run or policy file, with no random warm-up")
 
@@ -49,6 +54,8 @@ class RunConfig(Watching, Stopping):
     @field_validator("env_kwargs")
     @classmethod
     def _fits_config_json(cls, value: dict[str, Any]) -> dict[str, Any]:
+        if depth(value) > DEEPEST:
+            raise ValueError(f"nests deeper than the limit of {DEEPEST} levels")
         try:
             json.dumps(value)
         except (TypeError, ValueError):
@@ -62,6 +69,8 @@ class RunConfig(Watching, Stopping):
     def _is_one_folder_name(cls, name: str | None) -> str | None:
         if name is not None and (not name.strip(". ") or len(name.encode()) > 200 or set(name) & set("/\\\0\n")):
             raise ValueError("should be a plain name of at most 200 bytes, without slashes; --data_dir sets the place")
+        if name is not None and sys.platform == "win32" and set(name) & set(':*?"<>|'):
+            raise ValueError('should have none of : * ? " < > |, which Windows refuses in a name')
         return name
 
     @model_validator(mode="after")

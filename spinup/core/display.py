@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import os
 import time
 from collections.abc import Iterator
 
@@ -17,16 +18,29 @@ _SHOWN = {
 }
 
 
+class _Console(Console):
+    """Output that cannot be written, to a closed pipe or a full disk, must not cost the run."""
+
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        with contextlib.suppress(OSError, ValueError), open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+
+
 class Display:
     def __init__(self, quiet: bool) -> None:
-        self._console = Console(quiet=quiet, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._console = _Console(quiet=quiet, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._bar: Progress | None = None
         self._scores: dict[str, float] = {}
         self._marks: list[tuple[float, int]] = []  # recent (time, steps), for the rate
         self._total = 0
 
     def say(self, text: str) -> None:
-        self._console.print(text)
+        encoding = self._console.encoding
+        try:
+            self._console.print(text.encode(encoding, "backslashreplace").decode(encoding))
+        except OSError:
+            self._console.on_broken_pipe()
 
     @contextlib.contextmanager
     def showing(self, steps: int, total: int) -> Iterator[None]:

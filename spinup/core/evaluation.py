@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from spinup.core.metrics import Metrics
+from spinup.core.metrics import Episode, Metrics
 from spinup.core.policy import Policy
 from spinup.envs.checked import CheckedEnv, success_of
 from spinup.envs.source import time_limit
 from spinup.errors import warn
-from spinup.seeding import derive_seed, side_stream
+from spinup.seeding import derive_seed, episode_seed, side_stream
 
 ENDLESS_EPISODE = 10_000  # where a test episode is cut if nothing else would end it
 
 
 class Evaluator:
-    def __init__(self, policy: Policy, env: CheckedEnv) -> None:
+    def __init__(self, policy: Policy, env: CheckedEnv, seed_bits: int) -> None:
+        self._seed_bits = seed_bits
         self._policy, self._env, self._config = policy, env, policy.config
         self._longest = math.inf if self._config.max_ep_len or time_limit(env.env) else ENDLESS_EPISODE
         self._window = self._config.stop_window or self._config.num_test_episodes
@@ -27,12 +28,16 @@ class Evaluator:
         """Play the test episodes. Returns whether this is the best evaluation so far."""
         seed = derive_seed(self._config.seed, "test", steps)
         with side_stream(seed, self._policy.device), self._policy.state.unchanged():
-            episodes = [self._episode(derive_seed(seed, number)) for number in range(self._config.num_test_episodes)]
+            episodes = [
+                self._episode(episode_seed(self._seed_bits, seed, number))
+                for number in range(self._config.num_test_episodes)
+            ]
         # A task may report success only when there is one.
-        reported = any(episode[-1] is not None for episode in episodes + self._recent)
-        results = [(total, bool(success) if reported else None) for total, _, success in episodes]
-        for (total, success), (_, length, _) in zip(results, episodes, strict=True):
-            metrics.add_episode("Test", total, length, success)
+        reported = any(each[-1] is not None for each in self._recent) or any(e.success is not None for e in episodes)
+        episodes = [episode._replace(success=bool(episode.success) if reported else None) for episode in episodes]
+        results = [(episode.total, episode.success) for episode in episodes]
+        for episode in episodes:
+            metrics.add_episode("Test", episode)
         if self._config.stop_at_success is not None and not reported:
             warn(
                 "--stop_at_success has nothing to go by: "
@@ -45,19 +50,21 @@ class Evaluator:
             self._best = score
         return is_best
 
-    def _episode(self, seed: int) -> tuple[float, int, bool | None]:
+    def _episode(self, seed: int) -> Episode:
         self._policy.reset()
         obs, total, length = self._env.reset(seed), 0.0, 0
+        reports = set()
         while True:
             outcome = self._env.step(self._policy.act(obs[None], explore=False)[0])
             obs, total, length = outcome.obs, total + outcome.reward, length + 1
+            reports.add(success := success_of(outcome.info))
             if not outcome.ended and length >= self._longest:
                 warn(
                     f"A test episode was cut at {length:,} steps, as the environment has no time limit. "
                     "Set --max_ep_len."
                 )
             if outcome.ended or length >= self._longest:
-                return total, length, success_of(outcome.info)
+                return Episode(total, length, None if reports == {None} else bool(success), True in reports)
 
     def reached_target(self) -> bool:
         if not self._recent or len(self._recent) < self._window:

@@ -1,7 +1,7 @@
 """Running summaries of what happens during an epoch."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,7 +9,16 @@ import torch
 from spinup.errors import TrainingError
 from spinup.runs.log import Row
 
-_EPISODE_COLUMNS = ("EpRet", "EpLen", "SuccessRate", "TestEpRet", "TestEpLen", "TestSuccessRate")
+_TRAINING_COLUMNS = ("EpRet", "EpLen", "SuccessRate", "AnySuccessRate")
+_TEST_COLUMNS = tuple(f"Test{name}" for name in _TRAINING_COLUMNS)
+_EPISODE_COLUMNS = _TRAINING_COLUMNS + _TEST_COLUMNS
+
+
+class Episode(NamedTuple):
+    total: float
+    length: int
+    success: bool | None  # at its last step; None while the task has never reported on success
+    any_success: bool = False  # at any step
 
 
 class Metrics:
@@ -20,11 +29,15 @@ class Metrics:
         self.sums: dict[str, list[float]] = {}
         self._pending: dict[str, list[Any]] = {}
 
-    def add_episode(self, prefix: str, total: float, length: int, success: bool | None) -> None:
-        self._merge(f"{prefix}EpRet", np.array([total]), spread=True)
-        self._merge(f"{prefix}EpLen", np.array([length], float), spread=False)
-        if success is not None:
-            self._merge(f"{prefix}SuccessRate", np.array([success], float), spread=False)
+    def add_episode(self, prefix: str, episode: Episode) -> None:
+        if episode.success is not None:
+            earlier = int(self.sums.get(f"{prefix}EpLen", [0])[0])
+            for name, value in ("SuccessRate", episode.success), ("AnySuccessRate", episode.any_success):
+                # A task may report only its successes, so the episodes before the first report were failures.
+                failures = 0 if prefix + name in self.sums else earlier
+                self._merge(prefix + name, np.array([0] * failures + [value], float), spread=False)
+        self._merge(f"{prefix}EpRet", np.array([episode.total]), spread=True)
+        self._merge(f"{prefix}EpLen", np.array([episode.length], float), spread=False)
 
     def add_update(self, values: dict[str, Any]) -> None:
         """Kept as they are until `end_burst`, so that a GPU is not waited for after every update."""
@@ -37,7 +50,7 @@ class Metrics:
         pending, self._pending = self._pending, {}
         for name, values in pending.items():
             try:
-                arrays = [value.numpy(force=True) if isinstance(value, torch.Tensor) else value for value in values]
+                arrays = _on_the_cpu(values)
                 numbers = np.concatenate(arrays, axis=None, dtype=np.float64)
             except (TypeError, ValueError):
                 raise TrainingError(
@@ -61,7 +74,7 @@ class Metrics:
         self.sums[name] = [total, mean, squares, max(high, float(values.max())), min(low, float(values.min())), spread]
 
     def forget_tests(self) -> None:
-        for name in _EPISODE_COLUMNS[3:]:
+        for name in _TEST_COLUMNS:
             self.sums.pop(name, None)
 
     def take(self) -> Row:
@@ -79,3 +92,13 @@ class Metrics:
             else:
                 row[name] = mean
         return row
+
+
+def _on_the_cpu(values: list[Any]) -> list[Any]:
+    """Each copy from a GPU waits for it, so like tensors are stacked there and copied once."""
+    first = values[0]
+    if all(
+        isinstance(each, torch.Tensor) and (each.shape, each.device) == (first.shape, first.device) for each in values
+    ):
+        return list(torch.stack(values).numpy(force=True))
+    return [value.numpy(force=True) if isinstance(value, torch.Tensor) else value for value in values]

@@ -126,10 +126,9 @@ class Monitor:
             raise
 
     def state_dict(self) -> dict[str, Any]:
-        state = {"log": self.log.rows, "metrics": self._metrics.sums, "test_is_owed": self._test_is_owed}
+        state = {"metrics": self._metrics.sums, "test_is_owed": self._test_is_owed}
         return state | {"evaluator": self._evaluator.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.log.reset(state["log"])
         self._metrics.sums, self._test_is_owed = state["metrics"], state["test_is_owed"]
         self._evaluator.load_state_dict(state["evaluator"])

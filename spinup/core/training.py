@@ -3,90 +3,22 @@
 import contextlib
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from spinup.config.plan import RunPlan
-from spinup.core.checkpointer import Checkpointer, Part
-from spinup.core.evaluation import Evaluator
 from spinup.core.families import Experience
-from spinup.core.monitor import Callback, Monitor
+from spinup.core.monitor import Callback
+from spinup.core.parts import Training
 from spinup.core.policy import Policy
 from spinup.core.process import StopSignals, keep_freed_memory, torch_threads
 from spinup.core.setup import Setup
-from spinup.envs.checked import CheckedEnv
 from spinup.envs.source import Env
-from spinup.envs.training import TrainingEnvs
-from spinup.errors import EXIT_UNFINISHED, StepFailed, TrainingError, UsageError, warn
-from spinup.fast.compile import compiling, why_no_compiler
-from spinup.seeding import GlobalGenerators, derive_seed, side_stream
-
-if TYPE_CHECKING:
-    import pandas as pd
+from spinup.errors import EXIT_UNFINISHED, EnvFailed, TrainingError, UsageError, note_receiver, warn
+from spinup.fast.compile import compiling
+from spinup.fast.toolchain import why_no_compiler
+from spinup.runs.policy_file import read_policy
+from spinup.seeding import derive_seed, side_stream
 
 Family = Callable[[RunPlan, Policy, Env], Experience]
-
-
-class Training:
-    """The parts that the loop uses, and the rule for when it stops."""
-
-    def __init__(
-        self,
-        setup: Setup,
-        experience: Experience,
-        envs: TrainingEnvs,
-        test_env: CheckedEnv,
-        callbacks: Sequence[Callback],
-        signals: StopSignals,
-    ) -> None:
-        plan = self.plan = setup.plan
-        self.envs, self.policy, self.clock, self._signals = envs, setup.policy, setup.clock, signals
-        self.buffer, self.schedule, self.explorer, more_parts, storage = experience
-        self.end_step = self.policy.hook("end_step")
-        self._evaluator = Evaluator(self.policy, test_env)
-        free_env = (lambda: self.cut_episodes(envs.abandon_episodes())) if setup.envs.tests_between_episodes else None
-        self.monitor = Monitor(plan, self.clock, self.policy, self._evaluator, callbacks, free_env)
-        parts: dict[str, list[Part]] = {  # the keys are those of the run folder's format
-            "": [self.clock, self.monitor],
-            "agent": [self.policy.state],
-            "feed": [self.buffer, self.schedule, self.explorer, *more_parts],
-            "collector": [envs, self.monitor.episodes],
-            "random": [GlobalGenerators(plan.device)],
-        }
-        self.checkpointer = Checkpointer(plan, self.clock, parts, storage, lambda: self.policy.save(plan.folder.policy))
-        self.status = "running"  # then "finished", "stopped" by a callback, "out of time" or "interrupted"
-
-    def is_over(self) -> bool:
-        return self.clock.steps >= self.plan.config.steps or self._evaluator.reached_target()
-
-    def should_stop(self) -> bool:
-        max_time = self.plan.config.max_time
-        if self.is_over():
-            self.status = "finished"
-        elif self.monitor.was_stopped:
-            self.status = "stopped"
-        elif self._signals.received:
-            self.status = "interrupted"
-        elif max_time and self.clock.seconds_this_start > max_time:
-            self.status = "out of time"
-        return self.status != "running"
-
-    def save_if_due(self) -> None:
-        if self.checkpointer.is_due() and not (self.is_over() or self.monitor.was_stopped):  # leaving saves those
-            self.checkpointer.save()
-
-    def cut_episodes(self, lanes: np.ndarray) -> None:
-        """Tell all who follow episodes that those of these lanes (a mask) were abandoned."""
-        if lanes.any():
-            self.buffer.cut(lanes)
-            self.monitor.episodes.forget(lanes)
-            self.policy.algorithm.end_episode(self.policy.tensor(lanes))
-
-    def history(self) -> "pd.DataFrame":
-        frame = self.monitor.log.frame()
-        frame.attrs.update(status=self.status, output_dir=str(self.plan.folder.path))
-        return frame
 
 
 @contextlib.contextmanager
@@ -99,11 +31,13 @@ def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -
         signals = stack.enter_context(StopSignals())
         stack.enter_context(torch_threads(config.threads))
         stack.enter_context(side_stream(derive_seed(config.seed, "train"), plan.device))
-        envs, test_env = stack.enter_context(setup.envs.opened(config, plan.spec))
+        envs, test_env = stack.enter_context(setup.envs.opened(config, plan.spec, plan.seed_bits))
         stack.enter_context(plan.folder.locked())
         run = Training(setup, family(plan, setup.policy, setup.envs.reference()), envs, test_env, callbacks, signals)
         display = run.monitor.display
+        stack.callback(note_receiver.reset, note_receiver.set(display.say))
         if not _load(run, setup):
+            _mend(run)
             yield run
             display.say(f"The run in {plan.folder.path} is already finished, at {clock.steps:,} steps.")
             display.say("A larger --steps extends it; --overwrite starts it again.")
@@ -150,6 +84,19 @@ def _load(run: Training, setup: Setup) -> bool:
     return True
 
 
+def _mend(run: Training) -> None:
+    """Write a finished run's log or policy again, if it was lost or cut short."""
+    folder, say = run.plan.folder, run.monitor.display.say
+    if run.monitor.log.is_cut_short():
+        run.monitor.log.write()
+        say(f"Wrote {folder.progress} again, from the checkpoint.")
+    try:
+        read_policy(folder.policy)
+    except UsageError:
+        run.policy.save(folder.policy)
+        say(f"Wrote {folder.policy} again, from the checkpoint.")
+
+
 def _begin(run: Training, notes: list[str]) -> None:
     for line in (*run.plan.introduction(), *notes):
         run.monitor.display.say(line)
@@ -180,10 +127,10 @@ def _explaining_failure(run: Training) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if run.monitor.callback_failed:
-            run.checkpointer.save()  # the run itself is sound
+        if is_sound := run.monitor.callback_failed or isinstance(error, EnvFailed):
+            run.checkpointer.save()
         if not isinstance(error, TrainingError):
             raise
-        step = run.clock.steps + run.clock.stride * isinstance(error, StepFailed)
-        kept = f"The last good checkpoint is kept in {run.plan.folder.path}."
-        raise TrainingError(f"At step {step:,}: {error} {kept}") from error.__cause__
+        step = run.clock.steps + run.clock.stride * error.in_step
+        kept = "All steps before it are saved" if is_sound else "The last good checkpoint is kept"
+        raise TrainingError(f"At step {step:,}: {error} {kept} in {run.plan.folder.path}.") from error.__cause__

@@ -81,6 +81,8 @@ def export_onnx(policy: Policy, path: Path) -> float:
                 verbose=False,
             )
         assert program is not None
+        for node in program.model.graph.all_nodes():
+            node.metadata_props.clear()  # stack traces, with this machine's paths
         model = program.model_proto.SerializeToString()
         session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
         found = np.concatenate(

@@ -10,10 +10,11 @@ from spinup.core.setup import Setup
 from spinup.deploy.saved_run import saved_algorithm, saved_env
 from spinup.deploy.video import follow_the_robot
 from spinup.envs.source import Env, EnvLike, EnvSource, env_name
-from spinup.envs.spec import Spec, space_from_data
-from spinup.errors import UsageError
+from spinup.envs.spec import Spec
+from spinup.errors import UsageError, warn
+from spinup.naming import user_path
 from spinup.runs.folder import RunFolder
-from spinup.runs.policy_file import read_policy
+from spinup.runs.policy_file import read_policy, spec_of
 from spinup.seeding import side_stream
 from spinup.settings import validate
 
@@ -30,7 +31,7 @@ def load_policy(
 
     A run of your own class needs that class again as `algorithm`: a folder never imports code.
     """
-    file = Path(run).expanduser()
+    file = user_path(run)
     if file.suffix != ".safetensors":
         folder = RunFolder(file) if RunFolder(file).policy.is_file() else RunFolder.find(file)
         if folder.config.is_file():
@@ -42,7 +43,7 @@ def load_policy(
     config = validate(
         cls.Config, {key: value for key, value in about["config"].items() if key in cls.Config.model_fields}
     )
-    spec = Spec(space_from_data(about["observation_space"]), space_from_data(about["action_space"]), config.goal_offset)
+    spec = spec_of(saved, config.goal_offset)
 
     instance = cls.__new__(cls)  # no environment and no run: only what `build` and `act` may use
     instance.config = config
@@ -65,7 +66,9 @@ def make_env_for(policy: Policy, env: EnvLike | None = None, render_mode: str | 
     )
     if render_mode and not policy.config.env_kwargs.keys() & {"camera_id", "camera_name", "default_camera_config"}:
         follow_the_robot(made)
-    wanted, found = (Spec(each.observation_space, each.action_space).summary() for each in (policy, made))
-    if wanted != found:
-        raise UsageError(f"{env_name(made)} has {found}, but the policy is for {wanted}.")
+    theirs = Spec(made.observation_space, made.action_space)
+    if theirs.summary() != policy.spec.summary():
+        raise UsageError(f"{env_name(made)} has {theirs.summary()}, but the policy is for {policy.spec.summary()}.")
+    if difference := policy.spec.other_meaning(theirs):
+        warn(f"The policy acts as it did in training, but in {env_name(made)} {difference}.")
     return made

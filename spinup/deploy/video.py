@@ -82,7 +82,11 @@ def recording(env: Any, path: Path) -> Iterator[Any]:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if is_gif:
-            frames[0].save(path, save_all=True, append_images=frames[1:], duration=max(1000 * stride / fps, 20), loop=0)
+            # A GIF counts in hundredths of a second. Rounding each frame's end, not its length, keeps real time.
+            ends = np.round(np.arange(len(frames) + 1) * max(100 * stride / fps, 2))
+            frames[0].save(
+                path, save_all=True, append_images=frames[1:], duration=(10 * np.diff(ends)).tolist(), loop=0
+            )
         else:
             import imageio.v2 as imageio
 

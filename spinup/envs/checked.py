@@ -8,7 +8,7 @@ import numpy as np
 
 from spinup.envs.source import OLD_API, Env
 from spinup.envs.spec import Spec
-from spinup.errors import TrainingError, describe
+from spinup.errors import EnvFailed, describe
 from spinup.fast.finite import all_finite
 
 
@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
 
 
 class CheckedEnv:
-    """Steps one environment, and raises `TrainingError` on anything that would poison learning."""
+    """Steps one environment, and raises `EnvFailed` on anything that would poison learning."""
 
     def __init__(self, env: Env, spec: Spec, max_ep_len: int | None = None) -> None:
         self.env = env
@@ -33,32 +33,32 @@ class CheckedEnv:
         self._length = 0
         try:
             result = self.env.reset(seed=seed)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             old = isinstance(error, TypeError) and ("'seed'" in str(error) or "'options'" in str(error))
             raise _raised("reset", error, OLD_API if old else "") from error
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-            raise TrainingError(f"The environment's reset() did not return (obs, info). {OLD_API}")
+            raise EnvFailed(f"The environment's reset() did not return (obs, info). {OLD_API}")
         return self._checked(result[0], "reset")
 
     def step(self, action: np.ndarray) -> Outcome:
         try:
             result = self.env.step(self._to_env(action))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise _raised("step", error, OLD_API if "expected 5, got 4" in str(error) else "") from error
         if not isinstance(result, tuple | list) or len(result) != 5 or not isinstance(result[4], dict):
-            raise TrainingError(f"The environment's step() did not return five values ending in a dict. {OLD_API}")
+            raise EnvFailed(f"The environment's step() did not return five values ending in a dict. {OLD_API}")
         obs, reward, terminated, truncated, info = result
         self._length += 1
         try:
             reward = float(reward) if isinstance(reward, float) else float(np.asarray(reward).item())
             terminated, truncated = bool(terminated), bool(truncated)
         except (TypeError, ValueError):
-            raise TrainingError(
+            raise EnvFailed(
                 "The environment's step() must return one number as the reward and one bool for each flag, "
                 f"but returned {result[1]!r}, {result[2]!r} and {result[3]!r}."
             ) from None
         if not abs(reward) < 3e38:  # the float32 range; false for NaN too
-            raise TrainingError(f"The environment's step() returned the reward {reward}. Rewards must be finite.")
+            raise EnvFailed(f"The environment's step() returned the reward {reward}. Rewards must be finite.")
         ended = terminated or truncated or self._length >= self._max_length
         return Outcome(self._checked(obs, "step"), reward, terminated, ended, info)
 
@@ -66,11 +66,11 @@ class CheckedEnv:
         try:
             flat = self._flatten(observation)
         except (TypeError, ValueError) as error:
-            raise TrainingError(
+            raise EnvFailed(
                 f"The environment's {method}() returned an observation that does not fit observation_space: {error}."
             ) from None
         if not all_finite(flat):
-            raise TrainingError(
+            raise EnvFailed(
                 f"The environment's {method}() returned an observation with NaN or infinity, "
                 f"at flat index {np.flatnonzero(~np.isfinite(flat))[0]}. Observations must be finite."
             )
@@ -80,10 +80,14 @@ class CheckedEnv:
 def success_of(info: dict[str, Any]) -> bool | None:
     """Whether a step's info reports success; None if it does not say."""
     value = info.get("is_success", info.get("success"))
-    return None if value is None else bool(np.all(value))
+    if value is None:
+        return None
+    if isinstance(value, int | float | np.generic):
+        return bool(value == value and value)  # NaN is no success
+    return bool(np.all(value) and np.all(np.equal(value, value)))
 
 
-def _raised(method: str, error: Exception, advice: str) -> TrainingError:
+def _raised(method: str, error: BaseException, advice: str) -> EnvFailed:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{frame.filename}, line {frame.lineno}"
-    return TrainingError(f"The environment's {method}() raised {describe(error)} ({where}). {advice}".strip())
+    return EnvFailed(f"The environment's {method}() raised {describe(error)} ({where}). {advice}".strip())

@@ -1,17 +1,19 @@
 """Try an environment out, and say what would go wrong in training."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from spinup.envs.checked import CheckedEnv, Outcome
-from spinup.envs.goals import GoalRules, is_goal_env
+from spinup.envs.goal_rules import GoalRules
+from spinup.envs.goals import is_goal_env
 from spinup.envs.known_symmetries import declared_symmetry
 from spinup.envs.source import Env, EnvSource, stateful_wrapper_warning, time_limit
 from spinup.envs.spec import Spec
 from spinup.envs.symmetry_check import check_symmetry
-from spinup.errors import SpinupError, UsageError, describe
+from spinup.errors import SpinupError, SpinupWarning, UsageError, describe
 
 STEPS = 1000
 
@@ -83,14 +85,15 @@ def _episode_ends(env: Env, played: list[tuple[np.ndarray, Outcome]]) -> Finding
 
 def _goals(env: Env, spec: Spec, played: list[tuple[np.ndarray, Outcome]]) -> Finding:
     if not is_goal_env(env, spec):
-        lacks = "compute_reward" if spec.has_goals else "achieved_goal and desired_goal"
+        lacks = "compute_reward" if spec.has_goals else "achieved_goal and desired_goal as single arrays"
         return Finding("note", "goals", f"No {lacks}, so her and ger do not apply.")
     try:
-        rules = GoalRules(env, spec)
-        for obs, step in played:
-            rules.check_step(obs, step.obs, step.reward, step.terminated, step.info)
-            rules.is_crash(obs, step.obs, step.terminated, step.info)
-    except SpinupError as error:
+        with warnings.catch_warnings(action="error", category=SpinupWarning):
+            rules = GoalRules(env, spec)
+            for obs, step in played:
+                rules.check_step(obs, step.obs, step.reward, step.terminated, step.info)
+                rules.is_crash(obs, step.obs, step.terminated, step.info)
+    except (SpinupError, SpinupWarning) as error:
         return Finding("error", "goals", str(error))
     return Finding("ok", "goals", "The goal functions give the rewards and terminations that the steps gave.")
 

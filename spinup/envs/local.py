@@ -9,18 +9,18 @@ from spinup.envs.checked import CheckedEnv, Outcome
 
 class LocalEnvs:
     def __init__(self, lanes: Sequence[CheckedEnv]) -> None:
-        self._lanes = lanes
+        self.lanes = lanes
 
     def reset(self, lane: int, seed: int) -> np.ndarray:
-        return self._lanes[lane].reset(seed)
+        return self.lanes[lane].reset(seed)
 
     def step(self, actions: np.ndarray) -> list[Outcome]:
         """One step of every lane."""
-        return list(map(CheckedEnv.step, self._lanes, actions))
+        return list(map(CheckedEnv.step, self.lanes, actions))
 
     def play(self, lane: int, actions: np.ndarray) -> Outcome:
         """Many steps of one lane, stopping if its episode ends. Returns the last."""
         for action in actions:
-            if (outcome := self._lanes[lane].step(action)).ended:
+            if (outcome := self.lanes[lane].step(action)).ended:
                 break
         return outcome

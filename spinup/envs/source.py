@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import get_env_id, parse_env_id
 
-from spinup.errors import UsageError, describe, did_you_mean
+from spinup.errors import UsageError, describe, did_you_mean, shown, warn
 from spinup.imports import import_module
 
 Env = gym.Env[Any, Any]
@@ -47,7 +47,10 @@ class EnvSource:
     def close(self, env: Env) -> None:
         """Close what this source made; an instance stays its owner's."""
         if not self.is_instance:
-            env.close()
+            try:
+                env.close()
+            except Exception as error:
+                warn(f"The environment's close() raised {describe(error)}.")
 
 
 def env_name(env: Env) -> str:
@@ -97,7 +100,7 @@ def _not_an_env(value: Any) -> UsageError:
         return UsageError("Vector environments are not taken: pass an id or a factory of one, and set num_envs.")
     if hasattr(value, "step") and hasattr(value, "reset"):
         return UsageError(f"{type(value).__name__} is not a gymnasium.Env. {OLD_API}")
-    return UsageError(f"Expected an environment id, a factory or a gymnasium.Env, but got {repr(value)[:80]}.")
+    return UsageError(f"Expected an environment id, a factory or a gymnasium.Env, but got {shown(value)}.")
 
 
 def _make_by_id(full_id: str, kwargs: dict[str, Any]) -> Env:
@@ -112,9 +115,9 @@ def _make_by_id(full_id: str, kwargs: dict[str, Any]) -> Env:
         if env_id not in gym.registry:
             with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(ImportError):
                 importlib.import_module("gymnasium_robotics")  # it prints a notice about Adroit
-        if env_id not in gym.registry:
+        if env_id not in gym.registry and not any(each.rpartition("-v")[0] == env_id for each in _versions(env_id)):
             raise UsageError(f"There is no environment {env_id[:80]!r}.{_suggestion(env_id)}")
-        try:
+        try:  # without a version, it takes the newest
             return gym.make(env_id, **{"disable_env_checker": True, **kwargs})
         except Exception as error:
             raise UsageError(_why_it_failed(env_id, kwargs, error)) from error
@@ -138,7 +141,8 @@ def _suggestion(env_id: str) -> str:
 
 def _usable(versions: list[str]) -> str:
     # MuJoCo tasks below v4 need the retired mujoco-py; v4 is what most published scores use.
-    recent = [env_id for env_id in versions if env_id.endswith(("-v4", "-v5"))]
+    # Pusher-v4 needs a MuJoCo older than 3.
+    recent = [env_id for env_id in versions if env_id.endswith(("-v4", "-v5")) and env_id != "Pusher-v4"]
     return " or ".join(recent or versions[-1:])
 
 
@@ -148,6 +152,8 @@ def _why_it_failed(env_id: str, kwargs: dict[str, Any], error: Exception) -> str
         return f'{env_id} needs Box2D: pip install "gymnasium[box2d]"'
     if any(name in text for name in ("mujoco_py", "mujoco-py", "v2 and v3")) and versions[-1:] != [env_id]:
         return f"{env_id} needs the retired mujoco-py. Use {_usable(versions)}; scores differ a little by version."
+    if "mujoco<3" in text and versions[-1:] != [env_id]:
+        return f"{env_id} needs a MuJoCo older than 3. Use {versions[-1]}."
     if "must inherit from the gymnasium.env" in text or "incompatible with class" in text:
         return f"{env_id} is not a gymnasium.Env. {OLD_API}"
     if isinstance(error, AssertionError) and env_id.startswith(("Fetch", "Hand")):

@@ -45,6 +45,25 @@ class Spec:
         actions = f"{self.n_actions} discrete" if self.n_actions else f"{self.act_dim} continuous"
         return f"{parts} ({self.layout.width} inputs); {actions} actions"
 
+    def other_meaning(self, other: "Spec") -> str | None:
+        """For a task with the same summary: why the same numbers would not mean the same there."""
+        if self.action_space != other.action_space and (mine := _ranges(self.action_space)) != (
+            theirs := _ranges(other.action_space)
+        ):
+            return f"the actions range over {theirs}, not {mine}"
+        for name, part in self.layout.parts.items():
+            mine, theirs = _ranges(part.space), _ranges(other.layout.parts[name].space)
+            if part.categories is not None and mine != theirs:
+                return f"{name} ranges over {theirs}, not {mine}"
+        return None
+
+
+def _ranges(space: Space[Any]) -> str:
+    if not isinstance(space, spaces.Box):
+        return str(space)
+    bounds = [f"[{low:.6g}, {high:.6g}]" for low, high in zip(space.low.flat, space.high.flat, strict=True)]
+    return bounds[0] if len(set(bounds)) == 1 else " ".join(bounds)
+
 
 def space_to_data(space: Space[Any]) -> tuple[str, Any]:
     if isinstance(space, spaces.Dict):

@@ -1,6 +1,7 @@
 """The environments of one run: a reference to read spaces and goal functions from, and those that train and test."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +10,12 @@ from spinup.envs.local import LocalEnvs
 from spinup.envs.source import Env, EnvLike, EnvSource, env_name
 from spinup.envs.spec import Spec
 from spinup.envs.training import SeededEnvs, TrainingEnvs
-from spinup.errors import UsageError
-from spinup.seeding import derive_seed, side_stream
+from spinup.errors import UsageError, warn
+from spinup.seeding import derive_seed, episode_seed, side_stream
 
 
 class EnvSupply:
-    """Replay wrappers call the reference environment's functions, so it trains only if it is an instance.
+    """The reference plays the test episodes. It also trains if it is the only one, or is otherwise idle.
 
     Another kind of environment, such as a batched simulator, is a subclass with its own `training_envs`.
     An algorithm takes such a supply in place of its environment.
@@ -22,13 +23,9 @@ class EnvSupply:
 
     def __init__(self, env: EnvLike, test_env: EnvLike | None = None, kwargs: dict[str, Any] | None = None) -> None:
         self.source = EnvSource(env, kwargs)
-        self._test_source = self.source if test_env is None or test_env is env else EnvSource(test_env)
+        self.test_source = self.source if test_env is None or test_env is env else EnvSource(test_env)
         self._reference: Env | None = None
-
-    @property
-    def tests_between_episodes(self) -> bool:
-        """Whether one environment has to serve for both training and testing."""
-        return self.source.is_instance and self._test_source is self.source
+        self.tests_between_episodes = False  # whether one environment serves for both, once they are opened
 
     def reference(self) -> Env:
         if self._reference is None:
@@ -46,48 +43,60 @@ class EnvSupply:
             self.close()
             self.source.kwargs = kwargs
 
-    def check_count(self, num_envs: int, env_workers: int) -> None:
-        if self.source.is_instance and (num_envs > 1 or env_workers):
+    def check_count(self, config: Any) -> None:
+        if (self.source.is_instance or config.real_robot) and (config.num_envs > 1 or config.env_workers):
             raise UsageError(
-                "An environment instance is never copied. For num_envs or env_workers, pass an id or a factory."
+                "With --real_robot there is one environment, in this process. Drop --num_envs and --env_workers."
+                if config.real_robot
+                else "An environment instance is never copied. For num_envs or env_workers, pass an id or a factory."
             )
 
     @contextlib.contextmanager
-    def opened(self, config: Any, spec: Spec) -> Iterator[tuple[TrainingEnvs, CheckedEnv]]:
+    def opened(self, config: Any, spec: Spec, seed_bits: int) -> Iterator[tuple[TrainingEnvs, CheckedEnv]]:
         """The training environments and the test environment, which are closed after the block."""
+        self._seeds = functools.partial(episode_seed, seed_bits, config.seed)
         with contextlib.ExitStack() as stack:
             stack.callback(self.close)
             with side_stream(derive_seed(config.seed, "environments")):
-                test = CheckedEnv(self.reference(), spec, config.max_ep_len)
-                if self._test_source is not self.source:
-                    test = _open(self._test_source, config, spec, stack)
+                self._test = CheckedEnv(self.reference(), spec, config.max_ep_len)
+                if self.test_source is not self.source and config.num_test_episodes:
+                    self._test = _open(self.test_source, config, spec, stack)
                 training = self.training_envs(config, spec, stack)
-            yield training, test
+            yield training, self._test
 
     def training_envs(self, config: Any, spec: Spec, stack: contextlib.ExitStack) -> TrainingEnvs:
         """Open `config.num_envs` environments, and leave their closing to `stack`."""
+        reference, is_only = self.reference(), self.source.is_instance or config.real_robot
         if config.env_workers:
             from spinup.envs.workers import WorkerEnvs
 
-            if self.source.id is None and _open(self.source, config, spec, stack).env is self._reference:
+            if self.source.id is None and _open(self.source, config, spec, stack).env.unwrapped is reference.unwrapped:
                 raise UsageError("The factory returns one and the same environment; drop env_workers.")
             seed = derive_seed(config.seed, "workers")
             group: LocalEnvs = stack.enter_context(
                 WorkerEnvs(self.source, spec, config.max_ep_len, config.num_envs, config.env_workers, seed)
             )
         else:
-            lanes = [_open(self.source, config, spec, stack) for _ in range(config.num_envs)]
-            if any(lane.env is self._reference for lane in lanes):  # as `lambda: env` does
-                if len(lanes) > 1:
-                    raise UsageError("The factory returns one and the same environment, so num_envs must be 1.")
+            is_idle = not config.num_test_episodes or self._test.env is not reference
+            is_spare = is_only or (is_idle and config.num_envs == 1)
+            lanes = [CheckedEnv(reference, spec, config.max_ep_len)] if is_spare else []
+            lanes += [_open(self.source, config, spec, stack) for _ in range(config.num_envs - len(lanes))]
+            if len({id(lane.env.unwrapped) for lane in lanes}) < len(lanes):
                 self.source.is_instance = True
+                raise UsageError("The factory returns one and the same environment, so num_envs must be 1.")
+            if not is_spare and lanes[0].env.unwrapped is reference.unwrapped:  # as `lambda: env` does
+                self.source.is_instance = is_only = True
+            self.tests_between_episodes = any(lane.env.unwrapped is self._test.env.unwrapped for lane in lanes)
             group = LocalEnvs(lanes)
-        return SeededEnvs(group, config.num_envs, spec.layout.width, config.seed, not self.source.is_instance)
+        return SeededEnvs(group, config.num_envs, spec.layout.width, self._seeds, may_replay=not is_only)
 
 
 def _open(source: EnvSource, config: Any, spec: Spec, stack: contextlib.ExitStack) -> CheckedEnv:
     env = source.make()
     stack.callback(source.close, env)
-    if Spec(env.observation_space, env.action_space, spec.goal_offset).summary() != spec.summary():
+    theirs = Spec(env.observation_space, env.action_space)
+    if theirs.summary() != spec.summary():
         raise UsageError(f"{env_name(env)} has other spaces than the training environment, {spec.summary()}.")
+    if difference := spec.other_meaning(theirs):
+        warn(f"{env_name(env)} differs from the training environment, whose actions it gets: {difference}.")
     return CheckedEnv(env, spec, config.max_ep_len)

@@ -1,13 +1,14 @@
 """The environments that a run trains on, as the loop sees them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from spinup.envs.local import LocalEnvs
-from spinup.errors import StepFailed, TrainingError, warn
-from spinup.seeding import derive_seed
+from spinup.errors import TrainingError, warn
+from spinup.seeding import keeping_torch_random
 
 
 @dataclass(slots=True)
@@ -55,15 +56,17 @@ class SeededEnvs:
     An environment is reset only when its next observation is needed. Resets are not steps.
     """
 
-    def __init__(self, group: LocalEnvs, lanes: int, width: int, seed: int, may_replay: bool) -> None:
-        self._group, self._seed, self._may_replay = group, seed, may_replay
+    def __init__(self, group: LocalEnvs, lanes: int, width: int, seeds: Callable[..., int], may_replay: bool) -> None:
+        self._group, self._seeds, self._may_replay = group, seeds, may_replay
         self._obs = np.zeros((lanes, width), np.float32)
         self._episodes = [0] * lanes  # begun so far
         self._actions: list[list[np.ndarray]] = [[] for _ in range(lanes)]  # of the open episodes
         self._waiting = list(range(lanes))  # for a reset
 
     def _reset(self, lane: int) -> np.ndarray:
-        return self._group.reset(lane, derive_seed(self._seed, "train", lane, self._episodes[lane]))
+        seed = self._seeds("train", lane, self._episodes[lane])
+        with keeping_torch_random(seed):
+            return self._group.reset(lane, seed)
 
     def observe(self) -> np.ndarray:
         if self._waiting:
@@ -79,7 +82,8 @@ class SeededEnvs:
         try:
             next_obs, rewards, terminated, ended, infos = zip(*self._group.step(action), strict=True)
         except TrainingError as error:
-            raise StepFailed(error) from error.__cause__
+            error.in_step = True
+            raise
         for lane, has_ended in enumerate(ended):
             self._actions[lane].append(action[lane])
             if has_ended:

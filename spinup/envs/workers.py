@@ -109,7 +109,10 @@ class WorkerEnvs(LocalEnvs, contextlib.AbstractContextManager["WorkerEnvs"]):
 
 def serve(descriptor: int) -> None:
     """A worker's whole life."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a batch system signals all processes; the run must finish its step
+    # A batch system signals all processes, and the run must finish its step. Unlike an ignored signal, a handler is
+    # not passed on to a simulator that the environment starts.
+    signal.signal(signal.SIGTERM, lambda number, frame: None)
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     threading.Thread(target=_exit_when_orphaned, args=(os.getppid(),), daemon=True).start()
     with Connection(descriptor) as pipe, contextlib.ExitStack() as envs, contextlib.suppress(EOFError, OSError):
         task, count, seed = pipe.recv()
@@ -119,7 +122,9 @@ def serve(descriptor: int) -> None:
             source, registration, spec, max_ep_len = cloudpickle.loads(task)
             if registration and ":" not in source.id and registration.id not in gym.registry:
                 gym.registry[registration.id] = registration
-            group = LocalEnvs([CheckedEnv(envs.enter_context(source.make()), spec, max_ep_len) for _ in range(count)])
+            group = LocalEnvs([CheckedEnv(source.make(), spec, max_ep_len) for _ in range(count)])
+            for lane in group.lanes:
+                envs.callback(source.close, lane.env)
         except Exception as error:
             pipe.send(TrainingError(f"A worker cannot make the environment: {describe(error)}"))
             return

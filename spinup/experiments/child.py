@@ -8,20 +8,24 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from spinup.analysis.results import CURVE_COLUMNS, Result
-from spinup.errors import EXIT_UNFINISHED, SpinupError, describe
+from spinup.errors import EXIT_UNFINISHED, SpinupError, UsageError, describe
 from spinup.experiments.job import Ending, Job
+from spinup.experiments.shelf import set_aside
 from spinup.runs.files import read_json_object, write_atomically
 from spinup.runs.folder import RunFolder
 
 
 def main() -> None:
     task = json.loads(sys.stdin.readline())
-    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+    threading.Thread(target=_stop_when_asked, args=(Path(task["stop"]), task["parent"]), daemon=True).start()
     try:
         ending = _train(Job(**task["job"]), task["patience"])
     except SystemExit as stop:
@@ -36,31 +40,65 @@ def main() -> None:
     Path(task["ending"]).write_text(json.dumps(dataclasses.asdict(ending)))
 
 
-def _stop_when_input_closes() -> None:
-    """The parent holds our input open until it dies, or wants us to stop."""
-    os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
-    threading.Event().wait(60)  # time to save; a stuck environment gets no more
+def _stop_when_asked(stop_file: Path, parent: int) -> None:
+    """It polls, since on Windows a thread that is blocked on a pipe can stall the loading of libraries."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE and not stop_file.exists():
+            time.sleep(0.1)
+    signal.raise_signal(signal.SIGTERM)  # os.kill would end the process at once on Windows
+    time.sleep(60)  # to save in; a stuck environment gets no more
     os._exit(EXIT_UNFINISHED)
 
 
 def _train(job: Job, patience: float) -> Ending:
     from spinup.algos import find_algorithm
-    from spinup.runs.checkpoints import Checkpoints
 
-    folder = RunFolder(job.folder)
+    folder, cls = RunFolder(job.folder), find_algorithm(job.algorithm)
     with folder.locked(patience):  # a killed sweep's run may still be saving
-        marker = folder.path / "job.json"
-        if job.identity and marker.exists() and not job.is_same_run(read_json_object(marker)):
-            folder.clear()
-        if job.identity and not folder.config.exists():
-            write_atomically(marker, json.dumps(job.identity))
-    history = find_algorithm(job.algorithm)(job.env, **job.settings, output_dir=job.folder).learn()
+        if job.identity:
+            job = _make_room(job, folder, cls)
+    history = cls(job.env, **job.settings, output_dir=job.folder).learn()
     if history.attrs["status"] != "finished":
         return Ending("unfinished")
     if not job.keep_replay:
-        Checkpoints(folder.checkpoints).drop_replay()
+        _drop_replay(folder.checkpoints)
     return Ending("finished", result=_result(job, folder, history) if job.identity else None)
+
+
+def _make_room(job: Job, folder: RunFolder, cls: type) -> Job:
+    """Keep the folder's run if it is this job's, or can be extended into it. Otherwise set it aside."""
+    from spinup.config.plan import plan_run
+
+    assert job.identity is not None
+    marker = folder.path / "job.json"
+    earlier = read_json_object(marker) if marker.exists() else None
+    if earlier is not None and job.is_same_run(earlier):
+        return job
+    if earlier is not None and job.extends(earlier) and not (folder.checkpoints / "replay-dropped").exists():
+        with contextlib.suppress(UsageError):  # its learning rate may have decayed
+            longer = job.settings | {key: job.identity["settings"][key] for key in ("steps", "test_every")}
+            plan_run(cls, job.env, longer | {"output_dir": job.folder})
+            job, earlier = dataclasses.replace(job, settings=longer), None
+    if earlier is not None:
+        _drop_replay(folder.checkpoints)
+        own = [
+            folder.config,
+            folder.progress,
+            folder.policy,
+            folder.best_policy,
+            folder.checkpoints,
+            folder.tensorboard,
+        ]
+        print(f"The settings or the code have changed. The earlier run moves to {set_aside([*own, marker])}")
+    write_atomically(marker, json.dumps(job.identity))
+    return job
+
+
+def _drop_replay(checkpoints: Path) -> None:
+    from spinup.runs.checkpoints import Checkpoints
+
+    Checkpoints(checkpoints).drop_replay()
 
 
 def _result(job: Job, folder: RunFolder, history: Any) -> dict[str, Any]:

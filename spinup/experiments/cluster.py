@@ -1,5 +1,6 @@
 """Run jobs on the workers of a Dask scheduler. They need spinup installed, but share no disk with us."""
 
+import contextlib
 import dataclasses
 import hashlib
 import importlib.util
@@ -11,9 +12,11 @@ from pathlib import Path
 from spinup.errors import UsageError, describe, warn
 from spinup.experiments.job import Ending, Job
 from spinup.experiments.local import JobProcess
+from spinup.experiments.shelf import set_aside
 from spinup.runs.files import write_atomically
 from spinup.runs.folder import RunFolder
 
+SECONDS_WITHOUT_WORKERS = 600
 _RETURNED = ("progress.txt", "config.json", "job.json", "policy.safetensors", "best_policy.safetensors")
 
 
@@ -46,8 +49,14 @@ def run_on_cluster(jobs: Sequence[Job], address: str, should_stop: Callable[[], 
             ): job
             for place, job in enumerate(jobs)
         }
+        last_worker_seen = None
         while pending and not should_stop():
             time.sleep(0.2)
+            with contextlib.suppress(OSError, RuntimeError):  # the scheduler may be gone
+                last_worker_seen = time.monotonic() if client.nthreads() else last_worker_seen
+            if last_worker_seen and time.monotonic() - last_worker_seen > SECONDS_WITHOUT_WORKERS:
+                warn("The scheduler's workers have gone, as at the end of their walltime. Start new ones.")
+                return
             for future in [future for future in pending if future.done()]:
                 job = pending.pop(future)
                 try:
@@ -62,7 +71,8 @@ def _keep_files(folder: RunFolder, files: dict[str, bytes]) -> None:
     """On a shared disk they are here already, with their checkpoint. Anything else here is an older attempt."""
     returned = {folder.path / name: content for name, content in files.items() if name in _RETURNED}
     if not all(path.is_file() and path.read_bytes() == content for path, content in returned.items()):
-        folder.clear()
+        if folder.config.exists() or folder.progress.exists():
+            set_aside([folder.checkpoints, *(folder.path / name for name in _RETURNED)])
         for path, content in returned.items():
             write_atomically(path, content)
 

@@ -11,7 +11,8 @@ from spinup.core.process import StopSignals
 from spinup.errors import EXIT_FAILED, EXIT_UNFINISHED, warn
 from spinup.experiments.cluster import run_on_cluster
 from spinup.experiments.job import Ending, Job
-from spinup.experiments.local import run_locally, usable_cores
+from spinup.experiments.local import run_locally
+from spinup.machine import usable_cores
 
 
 def execute(
@@ -56,13 +57,13 @@ def execute(
             yield job, ending
 
 
-def conclude(failed: Sequence[str], unfinished: int, starts_afresh: bool = False) -> int:
+def conclude(failed: Sequence[str], unfinished: int, commands: Sequence[str] = ()) -> int:
     """Say what is left, and give the exit status. Unfinished comes first, so that a batch job is queued again."""
     if failed:
         print(f"{len(failed)} failed:", *(f"  {line}" for line in failed), sep="\n")
     if unfinished:
         how = "Run the same command again to go on."
-        if starts_afresh:
-            how = "This command starts afresh; go on with each by: python -m spinup.run resume RUN"
+        if commands:
+            how = "\n  ".join(["This command starts afresh. Go on with each run by itself:", *commands])
         print(f"{unfinished} not finished. {how}")
     return EXIT_UNFINISHED if unfinished else EXIT_FAILED if failed else 0

@@ -1,5 +1,6 @@
 """One run to be made in a process of its own, and how it ended."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,10 +13,18 @@ class Job:
     folder: str
     steps: int  # the budget, for the progress display
     method: str = ""
-    # For a suite: the resolved settings and revision. A folder that was begun with others is started again.
+    # For a suite: the resolved settings and revision. A folder that was begun with others is set aside.
     identity: dict[str, Any] | None = None
     keep_replay: bool = True
     class_defaults: dict[str, Any] = field(default_factory=dict)
+
+    def extends(self, earlier: dict[str, Any]) -> bool:
+        """Whether this is the earlier run with a larger budget."""
+        before, now = earlier.get("settings"), (self.identity or {}).get("settings", {})
+        if not isinstance(before, dict) or before.get("steps", math.inf) >= now.get("steps", 0):
+            return False
+        budget = {key: now[key] for key in ("steps", "epochs", "test_every")}
+        return self.is_same_run(earlier | {"settings": before | budget})
 
     def is_same_run(self, earlier: dict[str, Any]) -> bool:
         """Given an earlier identity. A setting that did not exist then is filled in as when a run resumes."""

@@ -19,10 +19,6 @@ from spinup.runs.files import writing
 _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class JobProcess:
     """`patience` is how many seconds it waits for another process to leave the run folder; -1 is for ever."""
 
@@ -30,6 +26,7 @@ class JobProcess:
         self.job = job
         self._scratch = tempfile.TemporaryDirectory(prefix="spinup-")
         self._ending, self._output = Path(self._scratch.name, "ending.json"), Path(job.folder, "output.log")
+        self._stop = Path(self._scratch.name, "stop")
         threads = dict.fromkeys(_THREAD_POOLS, str(job.settings.get("threads", 1)))
         search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), _package_home()]))
         with writing(self._output):
@@ -44,18 +41,17 @@ class JobProcess:
                     env=os.environ | threads | {"PYTHONPATH": search_path},
                     start_new_session=True,
                 )
+        task = {"job": dataclasses.asdict(job), "ending": str(self._ending), "stop": str(self._stop)}
         assert self._process.stdin is not None
-        self._input = self._process.stdin
-        task = {"job": dataclasses.asdict(job), "ending": str(self._ending), "patience": patience}
-        self._input.write(json.dumps(task).encode() + b"\n")
-        self._input.flush()
+        with self._process.stdin as pipe:
+            pipe.write(json.dumps(task | {"parent": os.getpid(), "patience": patience}).encode() + b"\n")
 
     def is_running(self) -> bool:
         return self._process.poll() is None
 
     def ask_to_stop(self) -> None:
         """It then saves, or is ended after a minute if it is stuck."""
-        self._input.close()
+        self._stop.touch()
 
     def steps_done(self) -> int:
         """From the second cell of the log's last whole line."""
@@ -69,7 +65,6 @@ class JobProcess:
 
     def wait(self) -> Ending:
         status = self._process.wait()
-        self._input.close()
         with self._scratch:
             with contextlib.suppress(OSError, ValueError):
                 return Ending(**json.loads(self._ending.read_text()))

@@ -1,5 +1,6 @@
 """A suite file: methods x environments x seeds x settings, in TOML."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +9,15 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 
+from spinup.analysis.curves import columns_for
 from spinup.analysis.logs import decode
+from spinup.analysis.results import CURVE_COLUMNS
 from spinup.errors import UsageError, did_you_mean
 from spinup.experiments.grid import Axis, check_size, variants
-from spinup.naming import flatten
+from spinup.naming import depth, flatten, printable
 
 _LARGEST_SUITE = 2**20
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){30}""")
 _NOT_FOR_SUITES = (
     "seed",
     "env",
@@ -80,6 +84,8 @@ def read_suite(path: Path) -> Suite:
         if path.stat().st_size > _LARGEST_SUITE:
             raise UsageError(f"{path} is over the limit of 1 MB for a suite.")
         text = decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        if _LONG_KEY.search(text):  # tomllib takes quadratic time and memory for one
+            raise UsageError(f"{path} nests deeper than the limit of 10 levels.")
         suite = Suite.model_validate(content := tomllib.loads(text))
     except OSError as error:
         raise UsageError(f"Cannot read the suite {path}: {error.strerror}.") from None
@@ -95,16 +101,15 @@ def read_suite(path: Path) -> Suite:
         known = tables.get(problem["loc"][0], Suite).model_fields
         hint = did_you_mean(str(problem["loc"][-1]), known) or " Settings go under [settings]."
         raise UsageError(f"{path}: there is no key {where}.{hint}") from None
-    if _depth(content) > 10:
+    if depth(content) > 10:
         raise UsageError(f"{path} nests deeper than the limit of 10 levels.")
     if len(set(suite.seeds)) < len(suite.seeds):
         raise UsageError(f"{path}: a seed is listed twice, and would count as two. Remove one.")
+    if not set(columns_for(value := suite.report.value)) & set(CURVE_COLUMNS):
+        kept = ["Performance", "success", *CURVE_COLUMNS]
+        hint = f"{did_you_mean(value, kept)} Choose from {', '.join(kept)}."
+        raise UsageError(f"{path}: report.value {value[:60]!r} is not kept in results.{hint}")
     return suite
-
-
-def _depth(value: Any, limit: int = 11) -> int:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + max((_depth(item, limit - 1) for item in inner), default=0) if limit and inner else 0
 
 
 def cells_of(suite: Suite, path: Path, allow_code: bool) -> list[Cell]:
@@ -139,7 +144,7 @@ def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
         name = (
             method.algorithm.rpartition(":")[2]
             if ":" in method.algorithm
-            else _TITLES.get(method.algorithm, method.algorithm.upper())
+            else _TITLES.get(method.algorithm.lower(), method.algorithm.upper())
         )
         if name == "SOP" and not any("replay" in layer for layer in (suite.settings, method.settings, grid)):
             name = "SOP+ERE"
@@ -152,7 +157,7 @@ def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
                 }
                 if isinstance(settings.get("replay"), str):
                     settings["replay"] = "+".join(_beside(path, part) for part in str(settings["replay"]).split("+"))
-                yield Cell(label, _beside(path, method.algorithm), env, settings)
+                yield Cell(printable(label), _beside(path, method.algorithm), env, settings)
 
 
 _TITLES = {"crossq": "CrossQ"}

@@ -49,7 +49,7 @@ class Entry:
             return "started" if Path(self.job.folder, "config.json").exists() else "new"
         with contextlib.suppress(UsageError):
             result = Result.read(self.result_path)
-            if self.job.is_same_run(result.model_dump(include={"algorithm", "revision", "settings"})):
+            if self.job.is_same_run(result.identity()):
                 return "finished"
         return "changed"
 
@@ -130,6 +130,10 @@ def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: 
     if 0 < len(envs) <= plots.MOST_PANELS:
         pictures.append(plots.render(plots.draw(curves, "steps", **looks), ".png"))
         write_atomically(out / "overview.png", pictures[0])
+    else:
+        (out / "overview.png").unlink(missing_ok=True)  # it would show results that no longer count
+    for env in {entry.job.env for entry in entries} - set(envs if len(envs) > 1 else ()):
+        (out / f"{slug(env)}.png").unlink(missing_ok=True)
     for env in envs if len(envs) > 1 else ():
         plots.save(plots.draw([c for c in curves if c.env == env], "steps", **looks), out / f"{slug(env)}.png")
     report = make_report(curves, "steps", figures.last, figures.thresholds, figures.window, failures)

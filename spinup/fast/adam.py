@@ -1,25 +1,32 @@
 """Adam, written so that the gradient pass and the step can compile into one graph."""
 
+import functools
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from spinup.errors import TrainingError, UsageError
+from spinup.errors import TrainingError, UsageError, note
+
+_say_once = functools.cache(note)
 
 
 class _Group(dict[str, Any]):
-    """The one parameter group, as schedulers see it. A compiled graph would be rebuilt for each new Python value,
-    so the learning rate is mirrored in a tensor.
+    """The one parameter group, as schedulers see it. What they write goes on to `hyper`, where the step reads it.
+
+    The learning rate is a tensor there, since a compiled graph would be rebuilt for each new Python value.
     """
 
-    lr_tensor: Tensor
+    hyper: SimpleNamespace
 
     def __setitem__(self, key: str, value: Any) -> None:
         super().__setitem__(key, value)
         if key == "lr":
-            self.lr_tensor.fill_(value)
+            self.hyper.lr.fill_(value)
+        elif key in ("betas", "eps", "weight_decay"):
+            setattr(self.hyper, key, value)
 
     def update(self, *args: Any, **kwargs: Any) -> None:
         for key, value in dict(*args, **kwargs).items():
@@ -53,7 +60,8 @@ class Adam(torch.optim.Optimizer):
         self._max_grad_norm, self._is_decoupled = max_grad_norm, decoupled_weight_decay
         self.defaults = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         self._group = _Group(self.defaults, params=self._params)
-        self._lr = self._group.lr_tensor = torch.tensor(lr, dtype=torch.float32, device=self._params[0].device)
+        self._lr = torch.tensor(lr, dtype=torch.float32, device=self._params[0].device)
+        self._hyper = self._group.hyper = SimpleNamespace(**self.defaults | {"lr": self._lr})
         self.param_groups = [self._group]
         self._count = torch.zeros_like(self._lr)
         self._means = [torch.zeros_like(param) for param in self._params]
@@ -92,7 +100,7 @@ class Adam(torch.optim.Optimizer):
             norm = torch.stack([grad.square().sum() for grad in grads]).sum().sqrt()
             scale = (self._max_grad_norm / (norm + 1e-6)).clamp(max=1.0)
             grads = [grad * scale for grad in grads]
-        if (decay := self._group["weight_decay"]) and self._is_decoupled:
+        if (decay := self._hyper.weight_decay) and self._is_decoupled:
             for param in self._params:
                 param.mul_(1 - self._lr * decay)
         elif decay:
@@ -104,10 +112,11 @@ class Adam(torch.optim.Optimizer):
         try:
             self._step_fused(grads)
         except (AttributeError, TypeError):  # the private kernel is gone, or takes other arguments
+            _say_once(f"torch {torch.__version__} lacks the fused Adam step, so a slower one is used.")
             self._step_elementwise(grads)
 
     def _step_elementwise(self, grads: list[Tensor]) -> None:
-        (beta1, beta2), eps = self._group["betas"], self._group["eps"]
+        (beta1, beta2), eps = self._hyper.betas, self._hyper.eps
         # The compiler would inline the two powers into every element's loop; stack computes them once.
         count = self._count.double()
         factors = torch.stack([self._lr / (1 - beta1**count), (1 - beta2**count).rsqrt()]).float()
@@ -122,10 +131,10 @@ class Adam(torch.optim.Optimizer):
             grad if grad.stride() == param.stride() else torch.empty_like(param).copy_(grad)
             for param, grad in zip(self._params, grads, strict=True)
         ]
-        beta1, beta2 = self._group["betas"]
+        beta1, beta2 = self._hyper.betas
         torch._fused_adam_(
             self._params, grads, self._means, self._squares, [], [self._count] * len(grads),
-            lr=self._lr, beta1=beta1, beta2=beta2, eps=self._group["eps"],
+            lr=self._lr, beta1=beta1, beta2=beta2, eps=self._hyper.eps,
             weight_decay=0.0, amsgrad=False, maximize=False,
         )  # fmt: skip
 

@@ -2,20 +2,22 @@
 
 import contextlib
 import functools
-import os
-import shutil
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import torch
 
-from spinup.errors import describe
+from spinup.errors import describe, note
+from spinup.fast.toolchain import remove_broken_library, why_it_failed
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_SECONDS_BETWEEN_REMINDERS = 20
 _OPTIONS = {
     "fallback_random": True,  # the same noise as eager mode, from the same generator
     "compile_threads": 1,  # no pool of compiler processes that could outlive the run
@@ -23,6 +25,13 @@ _OPTIONS = {
     "cpp.use_decompose_tanh": True,  # from one exp, which is several times quicker
     "pattern_matcher": False,  # it would put each bias back into its product, at the cost of a copy
     "size_asserts": False,  # the guards have checked the shapes already
+}
+
+
+_ON_A_GPU = {
+    "cpp_wrapper": False,  # it would need the CUDA toolkit
+    "triton.autotune_at_compile_time": True,  # so that a kernel that fails does so before the graph has begun to run
+    "deterministic": True,  # kernels are not chosen by timing, which would make a resumed run round differently
 }
 
 
@@ -42,11 +51,15 @@ class _Compiler:
 
     @functools.cached_property
     def _options(self) -> dict[str, Any]:
-        from spinup.fast import sparse  # it imports the compiler, which takes seconds
+        try:
+            from spinup.fast import sparse  # it imports the compiler, which takes seconds
 
-        if not sparse.suits_this_cpu():
-            return _OPTIONS
-        if problem := sparse.load_operator():
+            if not sparse.suits_this_cpu():
+                return _OPTIONS
+            problem = sparse.load_operator()
+        except (ImportError, AttributeError) as error:
+            problem = describe(error)
+        if problem:
             self._report(f"Products that skip zeros did not build ({problem}), so PyTorch's slower ones are used.")
             return _OPTIONS
         return _OPTIONS | {"post_grad_custom_post_pass": sparse.SkipZeros()}
@@ -55,12 +68,16 @@ class _Compiler:
         self, options: dict[str, Any], module: torch.fx.GraphModule, examples: list[Any]
     ) -> Callable[..., Sequence[Any]]:
         from torch._inductor import compile as inductor
+        from torch._inductor import list_options
 
         # torch 2.14.1 traces a `random.random()` as float32, but passes a float64, which the graph reads as garbage.
         sources = [getattr(node.meta.get("grapharg"), "source", None) for node in module.graph.nodes]
         if any(type(source).__name__ == "RandomValueSource" for source in sources):
             raise NotImplementedError("it draws from Python's random; use torch.rand")
-        graph: Any = inductor(module, examples, dict(options))
+        if not all(example.is_cpu for example in examples if isinstance(example, torch.Tensor)):
+            options = options | _ON_A_GPU
+        known = set(list_options())  # they are private, and come and go
+        graph: Any = inductor(module, examples, {name: value for name, value in options.items() if name in known})
 
         def run(*inputs: Any) -> Sequence[Any]:
             outputs: Sequence[Any] = graph(*inputs)
@@ -73,15 +90,16 @@ class _Compiler:
         self.latest = None
         if function in self._functions:
             return self._functions[function](*args, **kwargs)
-        backend = functools.partial(self._backend, self._options)
-        graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=backend)
         try:
-            result = _first_call(graph, args, kwargs)
+            with _showing_progress(function.__qualname__):
+                backend = functools.partial(self._backend, self._options)
+                graph = torch.compile(_with_detached_report(function), fullgraph=True, dynamic=False, backend=backend)
+                result = _first_call(graph, args, kwargs)
         except torch._dynamo.exc.TorchDynamoException as error:
             # One whole graph compiles before any of it runs, so nothing has changed yet.
             self._functions[function] = function
             result = function(*args, **kwargs)
-            cause = describe(getattr(error, "inner_exception", error))
+            cause = why_it_failed(getattr(error, "inner_exception", error))
             self._report(f"{function.__qualname__} runs eagerly: it did not compile ({cause}).")
         else:
             self._functions[function] = self._eager_past_limit(function, graph)
@@ -120,12 +138,30 @@ def _with_detached_report(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+@contextlib.contextmanager
+def _showing_progress(name: str) -> Iterator[None]:
+    began, done, context = time.monotonic(), threading.Event(), copy_context()
+
+    def remind() -> None:
+        while not done.wait(_SECONDS_BETWEEN_REMINDERS):
+            context.run(note, f"Still compiling {name}, for {time.monotonic() - began:.0f} s so far.")
+
+    note(f"Compiling {name}. The first time on a machine this can take minutes; --compile off skips it.")
+    threading.Thread(target=remind, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+    note(f"Compiled {name} in {time.monotonic() - began:.0f} s.")
+
+
 def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             return graph(*args, **kwargs)
-        except torch._dynamo.exc.BackendCompilerFailed:
+        except torch._dynamo.exc.BackendCompilerFailed as error:
+            remove_broken_library(error)
             return graph(*args, **kwargs)  # Ctrl-C also reaches the C++ compiler, so try once more
 
 
@@ -147,18 +183,6 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
 
 def has_compiled_methods(cls: type) -> bool:
     return any(getattr(member, "is_compiled", False) for base in cls.__mro__ for member in vars(base).values())
-
-
-def why_no_compiler() -> str | None:
-    """What this machine lacks for compiling, if anything."""
-    candidates = [os.environ["CXX"]] if "CXX" in os.environ else ["g++", "clang++", "cl"]
-    if not any(shutil.which(name) for name in candidates):
-        return "no C++ compiler was found (install g++)"
-    import torch._dynamo
-
-    if not hasattr(torch._dynamo.config, "trace_autograd_ops"):
-        return f"torch {torch.__version__} cannot trace gradients into one graph (2.13 can)"
-    return None
 
 
 @contextlib.contextmanager

@@ -2,7 +2,8 @@
 
 Half to nine tenths of a trained ReLU layer's outputs are zero, and so are the gradients that pass back through it.
 These are the left factor of every large product of an update. Libraries' sparse formats cost more to build than they
-save at this size, so sparse.cpp reads the dense matrix as it is. The result is the same up to rounding.
+save at this size, so sparse.cpp reads the dense matrix as it is. The result is the same up to rounding,
+except that 0 times infinity counts as 0.
 """
 
 import functools
@@ -15,7 +16,7 @@ from torch._inductor.codecache import CppCodeCache
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch.fx import Graph, Node
 
-from spinup.errors import describe
+from spinup.fast.toolchain import remove_broken_library, why_it_failed
 
 aten = torch.ops.aten
 _SOURCE = Path(__file__).with_suffix(".cpp")
@@ -34,7 +35,8 @@ def load_operator() -> str | None:
         try:
             CppCodeCache.load(_SOURCE.read_text(), extra_flags=_FLAGS)
         except (RuntimeError, OSError) as error:
-            problem = describe(error)
+            problem = why_it_failed(error)
+            remove_broken_library(error)
         else:
             torch.library.register_fake("spinup::sparse_mm", lambda a, b: a.new_empty(a.shape[0], b.shape[1]))
             return None

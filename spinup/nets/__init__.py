@@ -9,6 +9,7 @@ from spinup.nets.policies import (
     GaussianPolicy,
     SquashedGaussianActor,
     policy_for,
+    saturation,
 )
 from spinup.nets.renorm import BatchRenorm, RenormedMLP
 
@@ -26,4 +27,5 @@ __all__ = [
     "combine",
     "eval_mode",
     "policy_for",
+    "saturation",
 ]

@@ -2,17 +2,29 @@
 
 from torch import nn
 
+from spinup.fast.linear import is_untouched
+from spinup.nets.critics import Critics, ValueFunction
+from spinup.nets.mlp import MLP
+from spinup.nets.policies import CategoricalPolicy, DeterministicActor, GaussianPolicy, SquashedGaussianActor
+
+_MODELESS = (
+    nn.Linear, nn.LayerNorm, nn.ModuleList, MLP, Critics, ValueFunction,
+    CategoricalPolicy, DeterministicActor, GaussianPolicy, SquashedGaussianActor,
+)  # fmt: skip
+
 
 class eval_mode:
     """In this block the networks are in evaluation mode. Afterwards each of their layers is in the mode that it had."""
 
     def __init__(self, *networks: nn.Module) -> None:
-        self._training = [module for network in networks for module in network.modules() if module.training]
+        layers = [module for network in networks for module in network.modules()]
+        # Leaving out those that have no use for a mode keeps a compiled graph free of side effects.
+        self._training = [m for m in layers if not (type(m) in _MODELESS and is_untouched(m)) and m.training]
 
     def __enter__(self) -> None:
         for module in self._training:
-            object.__setattr__(module, "training", False)  # a module's own way costs as much as a small layer
+            module.training = False
 
     def __exit__(self, *error: object) -> None:
         for module in self._training:
-            object.__setattr__(module, "training", True)
+            module.training = True

@@ -96,3 +96,11 @@ def policy_for(
     if spec.actions.kind == "discrete":
         return CategoricalPolicy(spec.obs_dim, spec.n_actions, hidden, activation)
     return GaussianPolicy(spec.obs_dim, spec.act_dim, hidden, activation, log_std)
+
+
+def saturation(unsquashed: Tensor) -> Tensor:
+    """The mean squared excess over +-2, so actions within +-0.96 count nothing.
+
+    Where a tanh is flat no gradient from a critic passes it, so a pull back has to act before it.
+    """
+    return (unsquashed.abs() - 2).relu().square().mean()

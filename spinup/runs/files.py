@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -34,10 +36,20 @@ def write_atomically(path: Path, content: bytes | str) -> None:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            _replace(partial, path)
         finally:
             with contextlib.suppress(OSError):
                 partial.unlink()
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while another process is reading the target, as a sweep does with the log."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
+    source.replace(target)
 
 
 def read_json_object(path: Path) -> dict[str, Any]:

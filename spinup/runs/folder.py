@@ -1,6 +1,7 @@
 """Where a run's files are, and who may write them."""
 
 import contextlib
+import errno
 import importlib.metadata
 import json
 import platform
@@ -11,10 +12,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from spinup.errors import UsageError
+from spinup.errors import UsageError, warn
+from spinup.naming import user_path
 from spinup.runs.files import PARTIAL, read_json_object, write_atomically, writing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The keys of config.json that are not settings.
 RECORD_KEYS = ("format_version", "algorithm", "fixed_at_start", "versions", "hardware")
@@ -22,12 +24,13 @@ RECORD_KEYS = ("format_version", "algorithm", "fixed_at_start", "versions", "har
 
 class RunFolder:
     def __init__(self, path: Path | str) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.config = self.path / "config.json"
         self.progress = self.path / "progress.txt"
         self.policy = self.path / "policy.safetensors"
         self.best_policy = self.path / "best_policy.safetensors"
         self.checkpoints = self.path / "checkpoint"
+        self.journal = self.checkpoints / "log.jsonl"
         self.tensorboard = self.path / "tensorboard"
 
     @classmethod
@@ -71,7 +74,7 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self, patience: float = 0) -> Iterator[None]:
         """Be the only writer. The operating system holds the lock, so it ends with its process, on any host."""
-        lock = FileLock(self.path / ".lock")
+        lock = FileLock(self.path / ".lock", fallback_to_soft=False)  # a marker file would outlive a killed run
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
@@ -80,6 +83,10 @@ class RunFolder:
                 raise UsageError(
                     f"Another process is training in {self.path}. Wait for it, or choose another --exp_name or --seed."
                 ) from None
+            except OSError as error:
+                if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                    raise
+                warn(f"The disk of {self.path} has no locks. See to it that only one process trains there at a time.")
         try:
             yield
         finally:
@@ -87,7 +94,13 @@ class RunFolder:
 
     def clear(self) -> None:
         """Remove the files that a run writes, and nothing else."""
-        own = [self.progress, self.policy, self.best_policy, *self.tensorboard.glob("events.out.tfevents.*")]
+        own = [
+            self.progress,
+            self.journal,
+            self.policy,
+            self.best_policy,
+            *self.tensorboard.glob("events.out.tfevents.*"),
+        ]
         for pattern in ("state-*.safetensors", "replay-*.safetensors", "replay-dropped", f"*{PARTIAL}"):
             own += self.checkpoints.glob(pattern)
         with writing(self.path):

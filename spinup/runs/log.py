@@ -14,7 +14,7 @@ Row = dict[str, float]
 
 
 class ProgressLog:
-    """A cell with no measurement is empty. The rows also travel in the checkpoint, which is their source of truth."""
+    """A cell with no measurement is empty. The checkpoint has the rows too, and is their source of truth."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -35,8 +35,16 @@ class ProgressLog:
             self.write()
 
     def write(self) -> None:
+        write_atomically(self._path, self._text())
+
+    def is_cut_short(self) -> bool:
+        """Whether the file is missing or only the start of the log. One that a person has edited is not."""
+        whole, found = self._text().encode(), self._path.read_bytes() if self._path.exists() else b""
+        return found != whole and whole.startswith(found)
+
+    def _text(self) -> str:
         header = "\t".join(re.sub(r'[\t\r\n"]', " ", name) for name in self._columns) + "\n" if self.rows else ""
-        write_atomically(self._path, header + "".join(map(self._line, self.rows)))
+        return header + "".join(map(self._line, self.rows))
 
     def _line(self, row: Row) -> str:
         values = (row.get(name, math.nan) for name in self._columns)

@@ -177,7 +177,9 @@ class _Restorer:
         elif kind == "state_dict":
             if not hasattr(current, "load_state_dict"):
                 raise _NotMakeable
-            state = self._value(current.state_dict(), saved, path)
+            device = self._device  # an optimiser moves its own state to where each part belongs
+            self._device = torch.device("cpu") if isinstance(current, torch.optim.Optimizer) else device
+            state, self._device = self._value(current.state_dict(), saved, path), device
             if isinstance(current, torch.optim.Optimizer):
                 self._optimiser(current, state, path)
             else:
@@ -213,7 +215,8 @@ class _Restorer:
                 "Use the class as it was when the run started, or start again with --overwrite."
             )
         else:
-            current = saved.to(current.device if is_tensor else self._device).requires_grad_(node["@learned"])
+            device = current.device if is_tensor else "cpu" if node.get("@cpu") else self._device
+            current = saved.to(device).requires_grad_(node["@learned"])
         if "grad" in node:
             current.grad = node["grad"].to(current.device)
         return current

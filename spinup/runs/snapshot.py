@@ -61,7 +61,10 @@ class Snapshot:
             id(tensor): _memory(tensor) for tensor in weights + buffers if tensor is not None and not _is_lazy(tensor)
         }
         self._weight_memory = set(self._weights.values())
+        is_on_a_gpu = any(not tensor.is_cpu for tensor, _ in self._tensors)
         for tensor, node in self._tensors:
+            if is_on_a_gpu and tensor.is_cpu:  # on purpose, as an optimiser's step counts are
+                node["@cpu"] = True
             if self.is_view_of_weight(tensor):
                 node["@view"] = True
 

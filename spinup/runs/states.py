@@ -53,9 +53,11 @@ class AlgorithmState:
     def unchanged(self) -> Iterator[None]:
         """Undo what acting in this block does to the algorithm, such as counting steps or moving its memory."""
         before = copy.deepcopy(Snapshot(self._algorithm, _NOT_STATE, for_acting=True).tree)
-        yield
-        if not same_trees(before, Snapshot(self._algorithm, _NOT_STATE, for_acting=True).tree):
-            restore(self._algorithm, before, self._device, _NOT_STATE)
+        try:
+            yield
+        finally:
+            if not same_trees(before, Snapshot(self._algorithm, _NOT_STATE, for_acting=True).tree):
+                restore(self._algorithm, before, self._device, _NOT_STATE)
 
     def _with_normalizer(self, tree: dict[str, Any]) -> dict[str, Any]:
         for name, tensor in weights_in(tree):

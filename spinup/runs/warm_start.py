@@ -1,16 +1,16 @@
 """`--init_from`: begin with another run's networks and normaliser."""
 
 import contextlib
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from spinup.envs.normalizer import Normalizer
 from spinup.errors import UsageError, warn
+from spinup.naming import user_path
 from spinup.runs.checkpoints import Checkpoints
 from spinup.runs.folder import RunFolder
-from spinup.runs.policy_file import read_policy
+from spinup.runs.policy_file import read_policy, spec_of
 from spinup.runs.snapshot import weights_in
 from spinup.settings import Settings
 
@@ -31,7 +31,7 @@ def inherited_settings(config: type[Settings], algorithm: str, path: str) -> dic
 
 
 def _policy_file(path: str) -> dict[str, Any] | None:
-    file = Path(path).expanduser()
+    file = user_path(path)
     return read_policy(file) if file.is_file() and file.suffix == ".safetensors" else None
 
 
@@ -69,6 +69,10 @@ def warm_start(tree: dict[str, Any], normalizer: Normalizer, config: Any) -> Non
         raise UsageError(
             f"--init_from {path} does not fit: {misfit}. Use its algorithm and sizes, on a task with the same spaces."
         )
+    with contextlib.suppress(UsageError):  # a checkpoint alone does not hold the spaces
+        theirs = spec_of(_policy_file(path) or read_policy(RunFolder.find(path).policy))
+        if theirs.summary() == normalizer.spec.summary() and (difference := theirs.other_meaning(normalizer.spec)):
+            warn(f"The networks from {path} will mean something else here: {difference}.")
     with torch.no_grad():
         for name in target.keys() & source.keys():
             target[name].copy_(source[name])

@@ -112,6 +112,8 @@ def adapt(base: Any, actor_critic: Any, ac_kwargs: dict[str, Any]) -> type[Algor
             with eval_mode(self.ac):
                 if on_policy:
                     return self.units.ours(self.policy(obs).sample() if explore else self.policy(obs).mode)
+                if not obs.is_cpu:  # Spinning Up's act() ends in .numpy(), which a GPU refuses
+                    return self.units.ours(self.ac.pi(obs, not explore)[0])
                 actions = np.stack([self.ac.act(row, not explore) for row in obs])  # one at a time, as Spinning Up does
             return self.units.ours(torch.as_tensor(actions, device=obs.device))
 

@@ -49,6 +49,7 @@ def test_reaches_the_best_action_in_lopsided_bounds(name):
     else:  # an actor that outruns its critic saturates its tanh before the critic shows a peak
         settings |= {"steps": 2100, "start_steps": 1400, "gamma": 0.0}
         settings |= {"pi_lr": 1e-3, "steps": 3500, "act_noise": 0.3} if "pi_lr" in settings else {}
+        settings |= {"lr": 1e-3, "steps": 3500, "act_noise": 0.3} if name == "td7" else {}
     tiny(name, "Lopsided-v0", normalize_obs=True, output_dir="run", **settings).learn()
     action = spinup.load_policy("run")(np.array([1000.0, 1000.0]))
     assert action.dtype == np.float64
@@ -96,7 +97,9 @@ def test_a_time_limit_is_not_death(name, terminates):
         settings.pop("initial_alpha", None)
     last = tiny(name, lambda: toys.OneState(terminates=terminates), **settings).learn().iloc[-1]
     value = next(last[key] for key in ("AverageVVals", "AverageQVals", "AverageQ1Vals") if key in last)
-    assert 1 < value < 2.71 if terminates else value == pytest.approx(10, abs=0.6)
+    # TD7's Huber loss leans from the mean of the targets, 2.5, towards their median.
+    highest = 4 if name == "td7" else 2.71
+    assert 1 < value < highest if terminates else value == pytest.approx(10, abs=0.6)
 
 
 @needs_compiler

@@ -6,6 +6,7 @@ import json
 import math
 import warnings
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from hypothesis import strategies as st
 
 import spinup
 from spinup.analysis import plots, statistics
-from spinup.analysis.curves import find_curves, unlike_run_notes
+from spinup.analysis.curves import find_curves
+from spinup.analysis.notes import unlike_run_notes
 
 pytestmark = pytest.mark.filterwarnings("always::spinup.errors.SpinupWarning")
 
@@ -55,6 +57,8 @@ def read(content):
         CLEAN.rstrip(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-16-be"),
         CLEAN.replace("\t", ","),
         CLEAN.replace("\t", ";").replace(".", ","),
         "sep=;\n" + CLEAN.replace("\t", ";"),
@@ -225,3 +229,64 @@ def test_spinning_ups_plot_flags(capsys):
     assert cli(capsys, *words, "--est", "max", "-y", "Performance", "AverageEpRet", "--out", "b.pdf")[0] == 0
     assert sorted(file.name for file in Path().glob("*.pdf")) == ["b_averageepret.pdf", "b_performance.pdf"]
     assert "must end in" in cli(capsys, *words, "--out", "c.doc")[1]
+
+
+def test_an_unclosed_quote_swallows_no_rows_and_a_cell_of_two_lines_stays_one():
+    header = "TotalEnvInteracts\tAverageEpRet\tNote\n"
+    assert read(header + '1\t10\t"lr halved\n2\t20\tok\n3\t30\tok\n') == ([1, 2, 3], [10, 20, 30])
+    assert read(header + '1\t10\t"lr\nhalved"\n2\t20\tok\n') == ([1, 2], [10, 20])
+
+
+@pytest.mark.parametrize(("ending", "message"), [("3\t10", "may be cut short"), ("3\tnan\n", "may have diverged")])
+def test_a_doubtful_last_score_is_pointed_out_on_the_page_too(capsys, ending, message):
+    Path("progress.txt").write_text("TotalEnvInteracts\tAverageEpRet\n1\t1007.5\n2\t1008.5\n" + ending)
+    assert "warning: progress.txt" in cli(capsys, "report", "progress.txt")[1]
+    assert message in Path("report.html").read_text()
+
+
+def test_a_copy_of_a_run_counts_once_and_another_run_with_its_seed_is_pointed_out():
+    for score in 4, 4, 5:
+        write_run("sac", 0, [1, 2], [3, score])
+    with pytest.warns(spinup.SpinupWarning, match="is a copy of"):
+        curves = find_curves(["logs/"], "steps", "Performance")
+    assert [curve.y[-1] for curve in curves] == [4, 5]
+    assert unlike_run_notes(curves) == ["sac on Hopper-v4: seed 0 counts more than once, from runs that differ."]
+
+
+def test_linked_runs_are_found_and_a_circle_of_links_ends():
+    elsewhere = write_run("sac", 1, [1], [2])
+    Path("data").mkdir()
+    Path("data/sac_s1").symlink_to(elsewhere.resolve())
+    Path("data/again").symlink_to(Path("data").resolve())
+    assert len(find_curves(["data/"], "steps", "Performance")) == 1
+
+
+def test_dropping_the_environments_name_never_makes_two_methods_one():
+    for name, env in ("sac", "Hopper-v4"), ("sac_hopper-v4", "Hopper-v4"), ("td3_ant-v4", "Ant-v4"):
+        write_run(name, 0, [1], [2], env)
+    assert [curve.method for curve in find_curves(["logs/"], "steps", "Performance")] == ["sac", "sac_hopper-v4", "td3"]
+
+
+def test_other_algorithms_and_mujoco_versions_under_one_name_are_pointed_out():
+    for seed, (algorithm, mujoco) in enumerate([("sac", "3.6.0"), ("td3", "3.9.0")]):
+        config = {"format_version": 1, "exp_name": "a", "env": "FetchPush-v4", "algorithm": algorithm}
+        (write_run("a", seed, [1], [2]) / "config.json").write_text(
+            json.dumps(config | {"versions": {"mujoco": mujoco}})
+        )
+    algorithms, versions = unlike_run_notes(find_curves(["logs/"], "steps", "Performance"))
+    assert algorithms.endswith("differ in algorithm.")
+    assert "MuJoCo 3.6.0 and 3.9.0" in versions
+
+
+@pytest.mark.parametrize("seed", [3, 3.0, "3"])
+def test_a_seed_counts_however_its_config_spells_it(seed):
+    (write_run("a", 9, [1], [2]) / "config.json").write_text(json.dumps({"seed": seed}))
+    assert find_curves(["logs/"], "steps", "Performance")[0].seed == 3
+
+
+@pytest.mark.parametrize("label", ["a\x01b", "caf\udce9"])
+def test_a_control_character_or_a_stray_byte_in_a_label_breaks_no_file(capsys, label):
+    write_run(label, 0, [1, 2], [1, 2])
+    assert cli(capsys, "plot", "logs/", "--out", "plot.svg")[0] == 0
+    assert cli(capsys, "report", "logs/")[0] == 0
+    assert "\ufffd" in "".join(ElementTree.parse("plot.svg").getroot().itertext())

@@ -1,15 +1,18 @@
 """Hindsight on goal environments that are not like Fetch."""
 
+import contextlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import toys
 from gymnasium import spaces
-from helpers import DoubleDQN, ReplayRecorder, slow, tiny
+from helpers import DoubleDQN, ReplayRecorder, assert_same_runs, check_resumes_exactly, slow, tiny
 from replays import ACHIEVED, DESIRED, draw, filled
 
 import spinup
-from spinup.buffers import Hindsight, ReplayBuffer
+from spinup.buffers import GoalJitter, Goals, Hindsight, ReplayBuffer
+from spinup.envs.goal_rules import GoalRules
 
 
 def test_success_is_recomputed_both_ways_and_a_crash_stays():
@@ -91,12 +94,11 @@ def test_a_reward_that_the_goal_functions_do_not_explain_is_found_at_the_start()
     assert set(algorithm.seen("reward").tolist()) == {-9, 1}
 
 
-def test_an_ending_on_success_that_is_not_declared_is_found():
-    class Silent(toys.Line):
-        compute_terminated = None
+class Silent(toys.Line):
+    compute_terminated = None
 
-    with pytest.raises(spinup.TrainingError, match=r"ends episodes on success.*terminated_fn"):
-        tiny("sac", Silent).learn()
+
+def test_an_ending_on_success_may_be_given_as_a_function():
     algorithm = tiny(
         ReplayRecorder, Silent, replay=Hindsight(ReplayBuffer(), terminated_fn=toys.Line().compute_terminated)
     )
@@ -158,3 +160,112 @@ def test_stop_at_success_waits_for_a_full_window():
         distance_threshold = 9
 
     assert len(tiny("sac", Easy, stop_at_success=1.0, stop_window=6).learn()) == 3
+
+
+def gaps(samples):
+    return np.abs(samples.next_obs[:, ACHIEVED] - samples.next_obs[:, DESIRED])
+
+
+class WithoutInfo(Silent):
+    def step(self, action):
+        return *super().step(action)[:4], {}
+
+
+@pytest.mark.parametrize("make", [Silent, WithoutInfo, lambda: Silent(cost=0.3)])
+def test_an_ending_on_success_that_is_not_declared_is_learned(make):
+    samples = draw(filled({"her": {"strategy": "episode"}}, capacity=1000, steps=300, make=make)[0], 5000)
+    assert np.array_equal(samples.discount == 0, (gaps(samples) <= 0.1) | (samples.next_obs[:, ACHIEVED] < -0.9))
+
+
+def test_that_is_said_once_and_resumes_exactly(interrupt_at, capsys):
+    check_resumes_exactly(interrupt_at, "sac", Silent)
+    tiny("sac", Silent, quiet=False, output_dir="said").learn()
+    assert capsys.readouterr().out.count("Episodes end on success") == 1
+
+
+class Parking(Silent):
+    """As highway-env's: a dense reward, an ending on success, and a crash that costs 5 outside compute_reward."""
+
+    def compute_reward(self, achieved, desired, info):
+        return -np.abs(achieved - desired)[..., 0]
+
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        return obs, reward - 5 * (self.x < self.wall), *rest
+
+
+def test_a_crash_keeps_its_penalty_and_a_dense_reward_ends_within_the_distance_seen_to_succeed():
+    replay, _ = filled({"her": {"strategy": "episode"}}, capacity=1000, steps=300, make=Parking)
+    samples = draw(replay, 5000)
+    crashed = samples.next_obs[:, ACHIEVED] < -0.9
+    assert crashed.any()
+    np.testing.assert_allclose(samples.reward, -gaps(samples) - 5 * crashed, atol=1e-5)
+    assert (samples.discount[crashed | (gaps(samples) < 0.09)] == 0).all()
+    assert (samples.discount[~crashed & (gaps(samples) > 0.1)] > 0).all()
+
+
+def test_a_reward_that_first_goes_wrong_late_is_found():
+    class LateBonus(toys.Line):
+        steps = 0
+
+        def step(self, action):
+            obs, reward, *rest = super().step(action)
+            self.steps += 1
+            return obs, reward + 9 * (self.steps == 701), *rest
+
+    with pytest.raises(spinup.TrainingError, match="At step 701: The environment gave the reward"):
+        tiny(ReplayRecorder, LateBonus, steps=1000, num_test_episodes=0).learn()
+
+
+def test_a_goal_on_the_very_edge_of_its_threshold_is_no_mismatch():
+    env, just_outside = toys.Line(), np.float32([0.100001, 0, 0, 0])
+    rules = GoalRules(env, spinup.Spec(env.observation_space, env.action_space))
+    assert rules.check_step(just_outside, just_outside, 0.0, True, {}) == 0
+    assert not rules.is_crash(just_outside, just_outside, True, {})
+
+
+@pytest.mark.parametrize(("change", "is_refused"), [(lambda value: 10 * value, True), (lambda value: value + 1, False)])
+def test_a_wrapper_that_rescales_the_goals_is_refused(change, is_refused):
+    def make():
+        return gym.wrappers.TransformObservation(toys.Line(), lambda obs: {k: change(v) for k, v in obs.items()}, None)
+
+    with pytest.raises(spinup.UsageError, match="wrong units") if is_refused else contextlib.nullcontext():
+        assert tiny("sac", make).learn()["TotalUpdates"].iloc[-1] == 190
+
+
+def test_a_reward_that_ignores_its_goal_is_pointed_out():
+    class FromInfo(toys.Line):
+        def compute_reward(self, achieved, desired, info):
+            return info["is_success"] - 1.0
+
+    with pytest.warns(spinup.SpinupWarning, match="must judge by its first two arguments"):
+        tiny(ReplayRecorder, FromInfo).learn()
+
+
+def test_a_compute_terminated_that_draws_a_new_goal_leaves_an_instance_alone():
+    class Restless(toys.Line):
+        def compute_terminated(self, achieved, desired, info):
+            if self.reached(achieved, desired).all():
+                self.goal = self.np_random.uniform(-0.8, 0.8)
+            return False
+
+    for cls, folder in (Restless, "restless"), (toys.Line, "calm"):
+        tiny("sac", cls(ends_on_success=False), output_dir=folder).learn()
+    assert_same_runs("restless", "calm")
+
+
+def test_jitter_leaves_a_quaternion_alone():
+    jitter = GoalJitter(ReplayBuffer())
+    spinup.SAC("HandManipulateBlockFull-v1", replay=jitter)
+    moved = jitter.relabel(Goals(np.zeros(99), np.ones(99), np.zeros((99, 7)))).desired
+    assert moved.any(0).tolist() == [True] * 3 + [False] * 4
+
+
+def test_nested_goals_are_called_nested():
+    class Kitchen(toys.Line):
+        observation_space = spaces.Dict(
+            dict.fromkeys(["achieved_goal", "desired_goal"], spaces.Dict(kettle=toys.box(2)))
+        )
+
+    with pytest.raises(spinup.UsageError, match="are nested"):
+        tiny("sac", Kitchen, replay="her")

@@ -1,9 +1,32 @@
 """The check_env command."""
 
+import gymnasium as gym
+import numpy as np
 import pytest
+import toys
 from helpers import (
     cli,
 )  # fmt: skip
+
+
+class Unseeded(toys.Match):
+    action_space = toys.box(2, np.inf)
+
+    def __init__(self):
+        super().__init__(length=10**9)
+
+    def reward(self, action):
+        return np.random.default_rng().random()
+
+
+class WrongReward(toys.Line):
+    def step(self, action):
+        obs, reward, *rest = super().step(action)
+        return obs, reward + 1, *rest
+
+
+gym.register("Unseeded-v0", Unseeded)
+gym.register("WrongReward-v0", WrongReward)
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,8 @@ def test_any_replay_word_parses_or_is_refused(word):
         ("sac --env FetchPush-v2", "Did you mean FetchPush-v4?"),
         ("sac --env RoboschoolHalfCheetah-v1", "HalfCheetah-v4"),
         ("ppo --env LunarLander-v2", "Did you mean LunarLander-v3?"),
+        ("sac --env Pusher-v4", "Use Pusher-v5"),
+        ("sac --env Pusher-v9", "Did you mean Pusher-v5?"),
         ("sac --env CartPole-v1", "Use one of vpg, trpo, ppo"),
         ("sac --env nowhere:Thing-v0", "Cannot import nowhere"),
         ("missing.py:Thing --env Pendulum-v1", "There is no file missing.py"),
@@ -104,6 +106,11 @@ def test_any_replay_word_parses_or_is_refused(word):
                 ("--exp_name ../up", "without slashes"),
                 ("--exp_name ..", "without slashes"),
                 ("--replay_size 2e9 --env_kwargs:g 9 --hid [65536,65536,65536]", "GB"),
+                ("--data_dir ~nobody-of-that-name", "write ~/nobody"),
+                ("--seed 0x" + "f" * 5000, "a huge int"),
+                ("--env_kwargs:a " + "[" * 99 + "]" * 99, "limit of 20 levels"),
+                ("--env_kwargs " + "dict(a=" * 99 + "1" + ")" * 99, "limit of 20 levels"),
+                ("--real_robot --num_envs 2", "Drop --num_envs"),
                 ("--cpu 2", "is for vpg, trpo and ppo"),
                 ("--device tpu", "cpu, cuda or cuda:N"),
                 ("--device cuda:99", "CUDA devices"),
@@ -195,7 +202,7 @@ def test_train_replay_and_report_finished(capsys):
     config = json.loads(Path("data/1e3/1e3_s3/config.json").read_text())
     assert config["activation"] == "elu"
     assert config["nstep"] == {"n": 2}
-    assert config["format_version"] == 1
+    assert config["format_version"] == 2
     assert config["exp_name"] == "1e3"
     assert config["versions"]["torch"]
     assert "already finished" in cli(capsys, *words)[1]
@@ -246,7 +253,13 @@ def test_a_grids_run_is_the_run_that_its_flags_would_make_alone(capsys, monkeypa
     assert Path(jobs[-1].folder) == spinup.SAC("Pendulum-v1", lr=3e-4)._spinup.plan.folder.path
 
 
-@pytest.mark.parametrize(("flags", "advice"), [([], "same command again"), (["--overwrite"], "resume RUN")])
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ([], "same command again"),
+        (["--overwrite"], "--seed=1 --overwrite=True --exp_name=sac_pendulum-v1 --output_dir="),
+    ],
+)
 def test_a_stopped_grid_says_how_to_go_on(capsys, monkeypatch, flags, advice):
     monkeypatch.setattr("spinup.cli.grid.execute", lambda *args, **options: [])
     status, output = cli(capsys, "sac", "--env", "Pendulum-v1", "--seed", 0, 1, *flags)

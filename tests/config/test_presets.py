@@ -8,6 +8,7 @@ from helpers import (
 
 import spinup
 from spinup.algos import ALGORITHMS
+from spinup.envs.source import EnvSource
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,17 @@ def test_the_her_papers_cycle_is_40_updates_and_one_target_move(monkeypatch):
     settings = {"hidden_sizes": (8,), "steps": 150, "num_test_episodes": 1}
     assert spinup.DDPG("FetchReach-v4", preset="her-paper", **settings).learn()["TotalUpdates"][0] == 120
     assert moves == [0.95] * 2 * 3  # actor and critic
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "count"),
+    [
+        (lambda: "Hopper-v4", {}, 16),
+        (lambda: EnvSource("Hopper-v4").make(), {}, 1),
+        (lambda: EnvSource("Hopper-v4").make, {}, 1),
+        (lambda: "Hopper-v4", {"steps_per_epoch": 10}, 1),
+        (lambda: "Hopper-v4", {"preset": "spinningup"}, 1),
+    ],
+)
+def test_ppo_takes_several_environments_only_where_it_can_make_them(env, settings, count):
+    assert spinup.PPO(env(), **settings).config.num_envs == count

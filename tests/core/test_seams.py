@@ -175,4 +175,4 @@ def test_a_method_may_have_a_wrapper_class_as_its_default_replay(env):
     resumed = tiny(Own, env, output_dir="run")
     resumed.learn()
     assert resumed.config.replay.endswith("Doubling")
-    assert resumed.seen("reward").min() < -1
+    assert resumed.seen("reward").min() < -1.5

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import toys
 from helpers import DQN, DoubleDQN, ReplayRecorder, cli, slow, start, tiny
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import spinup
 from spinup.deploy.export import export_onnx
@@ -44,6 +44,7 @@ def test_onnx_takes_raw_observations_and_gives_environment_actions(capsys, algor
     policy = spinup.load_policy("run", algorithm=named)
     np.testing.assert_allclose(found, policy(inputs if len(inputs) > 1 else inputs["observation"]), atol=1e-3)
     assert all(map(policy.action_space.contains, found))
+    assert b".py" not in Path("policy.onnx").read_bytes()
 
 
 @slow
@@ -124,3 +125,12 @@ def test_tensorboard():
     scalars = events.EventAccumulator("run/tensorboard").Reload().Scalars("AverageTestEpRet")
     assert [event.step for event in scalars] == [50, 100, 150, 200]
     assert [event.value for event in scalars] == pytest.approx(history["AverageTestEpRet"].tolist())
+
+
+def test_a_gif_lasts_as_long_as_its_episode(capsys, monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    monkeypatch.setattr(Drawn, "metadata", Drawn.metadata | {"render_fps": 15})
+    tiny("sac", "Drawn-v0", steps=50, output_dir="run").learn()
+    cli(capsys, "test_policy", "run", "--video", "a.gif")
+    with Image.open("a.gif") as gif:
+        assert sum(frame.info["duration"] for frame in ImageSequence.Iterator(gif)) == pytest.approx(8000 / 15, abs=5)

@@ -20,6 +20,7 @@ import spinup
     ("fault", "message"),
     [
         ("raise", r"step\(\) raised OSError: the cable is loose \(.*toys.py, line"),
+        ("exit", r"step\(\) raised SystemExit"),
         ("nan", "observation with NaN or infinity, at flat index 0"),
         ("inf", "the reward inf"),
         ("shape", r"has shape \(1,\), but its space says \(2,\)"),
@@ -30,7 +31,7 @@ import spinup
 def test_a_faulty_environment_is_named_with_the_step(fault, message):
     with pytest.raises(spinup.TrainingError, match=f"At step 120: The environment's.*{message}"):
         tiny("sac", "Faulty-v0", env_kwargs={"fault": fault}, save_freq=1, output_dir="run").learn()
-    assert saved_steps("run") == 100
+    assert saved_steps("run") == 119
     assert np.isfinite(spinup.load_policy("run")(np.zeros(2))).all()
 
 

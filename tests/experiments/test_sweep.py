@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -14,7 +15,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import spinup
+from spinup.analysis.curves import find_curves
+from spinup.experiments import cluster
 from spinup.experiments.cluster import _keep_files
+from spinup.experiments.job import Job
+from spinup.experiments.shelf import home_of
 from spinup.experiments.suite import cells_of, read_suite
 from spinup.runs.folder import RunFolder
 
@@ -219,6 +224,8 @@ def test_a_killed_dask_worker_costs_nothing_but_time(unbroken, capsys, gate):
         ("methods = [\u201csac\u201d]", "curly quotes"),
         ("methods = " + "[" * 5000, "not valid TOML"),
         ("#" * 2**21, "over the limit"),
+        ("[settings]\n" + "a." * 10_000 + "a = 1", "limit of 10 levels"),
+        ('methods = ["sac"]\nreport.value = "AverageTestEpRett"', "Did you mean AverageTestEpRet?"),
         *[
             (f'envs = ["Pendulum-v1"]\n{text}', message)
             for text, message in [
@@ -250,7 +257,8 @@ def test_a_clusters_files_replace_an_older_attempt_but_not_themselves():
     assert list(folder.checkpoints.iterdir())
     _keep_files(folder, {"progress.txt": b"theirs", "../outside": b""})
     assert folder.progress.read_text() == "theirs"
-    assert list(folder.checkpoints.iterdir()) == []
+    assert not folder.checkpoints.exists()
+    assert list(Path("run/.replaced/1/checkpoint").iterdir())
     assert not Path("outside").exists()
 
 
@@ -283,3 +291,73 @@ def test_the_shipped_suites_are_valid(capsys, suite):
     status, output = cli(capsys, "sweep", suite, "--dry_run")
     assert status == 0, output
     assert "warning" not in output
+
+
+SMALL = 'envs = ["CartPole-v1"]\nmethods = ["VPG"]\n[settings]\nsteps_per_epoch = 50\nhid = [8]\nlr_decay = false\n'
+RUN = Path("data/suite/vpg_cartpole-v1/vpg_cartpole-v1_s0")
+
+
+@slow
+def test_a_larger_budget_extends_a_run_and_another_setting_sets_it_aside(capsys):
+    for steps in 100, 200:
+        write_suite(f"{SMALL}steps = {steps}")
+        assert cli(capsys, "sweep", "suite.toml", "--keep_replay", "--shard", "0/1")[0] == 0
+    assert "Continuing from step 100" in (RUN / "output.log").read_text()
+
+    write_suite(f"{SMALL}steps = 50\ngamma = 0.5")
+    assert cli(capsys, "sweep", "suite.toml", "--shard", "0/1")[0] == 0
+    assert logged_rows(RUN / ".replaced/1") == 4
+    assert [curve.x.tolist() for curve in find_curves(["data/"], "steps", "Performance")] == [[50]]
+
+
+@pytest.mark.parametrize("names", [("\u57fa\u7ebf.toml", "\u6d88\u878d.toml"), ("a/suite.toml", "b/suite.toml")])
+def test_two_suites_never_share_a_folder(names):
+    first, second = suites = [Path(name) for name in names]
+    for suite in suites:
+        suite.parent.mkdir(exist_ok=True)
+        suite.touch()
+    homes = [home_of(suite, Path("data"), claim=True) for suite in suites]
+    assert homes[0] != homes[1]
+    first.unlink()
+    assert home_of(second, Path("data"), claim=False) == homes[1]
+
+
+def test_a_suite_that_was_moved_keeps_its_folder():
+    write_suite()
+    home = home_of(Path("suite.toml"), Path("data"), claim=True)
+    Path("elsewhere").mkdir()
+    assert home_of(Path("suite.toml").rename("elsewhere/suite.toml"), Path("data"), claim=False) == home
+
+
+@slow
+@pytest.mark.parametrize("change", ["settings", "a longer log"])
+def test_a_run_folder_wins_over_a_result_that_no_longer_agrees(unbroken, change):
+    shutil.copytree(unbroken / "data", "data")
+    run = next(Path("data/suite").glob("vpg*/*_s0"))
+    (run / "progress.txt").write_text(
+        "TotalEnvInteracts\tAverageTestEpRet\n" + ("9\t77\n" if change == "settings" else "999\t77\n")
+    )
+    if change == "settings":
+        (run / "job.json").write_text("{}")
+    with pytest.warns(spinup.SpinupWarning, match="out of date"):
+        curves = [curve for curve in find_curves(["data/"], "steps", "Performance") if curve.method == "VPG"]
+    assert [curve.y[-1] == 77 for curve in sorted(curves, key=lambda curve: curve.seed)] == [True, False]
+
+
+def test_a_figure_of_results_that_no_longer_count_is_removed(capsys):
+    write_suite(SMALL)
+    picture = Path("data/suite/report/overview.png")
+    picture.parent.mkdir(parents=True)
+    picture.touch()
+    cli(capsys, "sweep", "suite.toml", "--report_only")
+    assert not picture.exists()
+
+
+def test_a_sweep_stops_waiting_once_a_clusters_workers_are_gone(monkeypatch):
+    distributed, workers = pytest.importorskip("distributed"), [{}, {"one": 1}, {"one": 1}]
+    client = mock.MagicMock(nthreads=lambda: workers.pop() if workers else {})
+    client.submit.return_value.done.return_value = False
+    monkeypatch.setattr(distributed, "Client", lambda *args, **options: client)
+    monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 0.1)
+    with pytest.warns(spinup.SpinupWarning, match="workers have gone"):
+        assert not list(cluster.run_on_cluster([Job("sac", "Pendulum-v1", {}, "run", 1)], "stand-in", lambda: False))

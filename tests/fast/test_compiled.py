@@ -14,8 +14,9 @@ from torch import nn
 import spinup
 from spinup.core.process import torch_threads
 from spinup.fast import sparse
-from spinup.fast.compile import compiling, why_no_compiler
+from spinup.fast.compile import compiling
 from spinup.fast.for_each import for_each
+from spinup.fast.toolchain import why_no_compiler
 from spinup.nets.mlp import MLP
 
 

@@ -123,7 +123,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, name):
         (lambda: Path("run/config.json").unlink(), "no config.json"),
         (lambda: cut(Path("run/config.json")), "Cannot read .* as JSON"),
         (lambda: Path("run/config.json").write_text("[" * 100_000), "Cannot read .* as JSON"),
-        (lambda: Path("run/config.json").write_text('{"format_version": 2}'), "format_version 2.*Upgrade"),
+        (lambda: Path("run/config.json").write_text('{"format_version": 3}'), "format_version 3.*Upgrade"),
         (lambda: Path("run/config.json").write_text('{"exp_name": "theirs"}'), "can only be plotted"),
     ],
 )
@@ -150,7 +150,7 @@ def test_any_damage_to_an_archive_is_found_or_harmless(place, junk, truncate):
 def test_replay_is_saved_in_pieces_and_old_ones_go():
     tiny("sac", steps=300, replay_size=80, save_freq=1, output_dir="run").learn()
     assert sorted(file.stem for file in Path("run/checkpoint").iterdir()) == [
-        "replay-150-200", "replay-200-250", "replay-250-300", "state-000005", "state-000006",
+        "log", "replay-150-200", "replay-200-250", "replay-250-300", "state-000005", "state-000006",
     ]  # fmt: skip
 
 
