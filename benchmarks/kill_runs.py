@@ -7,6 +7,8 @@ which has imported the libraries but trained nothing.
 """
 
 import argparse
+import collections
+import itertools
 import multiprocessing
 import random
 import sys
@@ -94,12 +96,16 @@ def main() -> int:
     rng, differing, mid_write = random.Random(options.seed), 0, 0
     for env in {CASES[name][0] for name in options.cases}:
         EnvSource(env).make().close()  # import the simulators once, before forking
-    for index, name in enumerate(options.cases):
+    # A compiled run takes several times as long to start, so it gets a fifth of the kills that an eager one does.
+    is_eager = {name: options.eager_only or "compile" not in CASES[name][1] for name in options.cases}
+    turns = itertools.cycle([name for turn in range(5) for name in options.cases if is_eager[name] or not turn])
+    shares = collections.Counter(itertools.islice(turns, options.kills))
+    for name in options.cases:
         with tempfile.TemporaryDirectory() as scratch:
             whole = Path(scratch, "whole")
             duration = run(name, whole, options.eager_only)
             assert duration is not None
-            left, attempt = len(range(index, options.kills, len(options.cases))), 0
+            left, attempt = shares[name], 0
             while left:
                 folder, kills, attempt = Path(scratch, str(attempt)), 0, attempt + 1
                 while run(name, folder, options.eager_only, rng.uniform(0, duration / 6) if left else None) is None:

@@ -90,7 +90,7 @@ class Metrics:
                     f"Min{name}": low,
                 }
             else:
-                row[name] = mean
+                row[name] = round(mean, 12) if name.endswith("SuccessRate") else mean  # 1 in 4 is exactly 0.25
         return row
 
 

@@ -29,10 +29,12 @@ def why_no_compiler() -> str | None:
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         return "Python.h was not found (apt-get install python3-dev)"
     try:
+        if folder := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):  # an import that fails on it cannot be tried again
+            os.makedirs(folder, exist_ok=True)
         return _what_pytorch_lacks()
     except OSError as error:
         return f"its cache folder cannot be used ({describe(error)}); set TORCHINDUCTOR_CACHE_DIR to another"
-    except (ImportError, AttributeError) as error:
+    except (ImportError, AttributeError, AssertionError) as error:
         return f"torch {torch.__version__} lacks a part that compiling uses ({describe(error)}); 2.13 has it"
 
 
