@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 DEMO = $(BIN)/python -m spinup.run sac --env HalfCheetah-v4 --steps 100000 --exp_name demo
 
-.PHONY: demo test quick lint
+.PHONY: demo test quick lint docs
 
 # Exit status 75 means "saved, not finished".
 demo: $(VENV)/installed
@@ -24,6 +24,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/installed-dev
+	$(BIN)/python tools/fill_docs.py
+	$(BIN)/mkdocs build
+	@echo "Open build/site/index.html"
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("spinup needs Python 3.11 or newer: make PYTHON=python3.11 ..." if sys.version_info < (3, 11) else 0)'

@@ -60,6 +60,14 @@ def draw_speed(path: Path) -> None:
     plots.save(figure, path)
 
 
+def draw_each_method(suites: list[Results]) -> None:
+    for results in suites:
+        curves, width = results.curves(), results.suite.report.smooth
+        for method in dict.fromkeys(curve.method for curve in curves):
+            figure = plots.draw([curve for curve in curves if curve.method == method], "steps", width=width)
+            plots.save(figure, GRAPHS / "methods" / f"{method.partition('+')[0].lower()}.png")
+
+
 def fill(page: str, texts: dict[str, str]) -> str:
     """Replace what stands between `<!-- NAME -->` and `<!-- end -->`."""
     for name, text in texts.items():
@@ -71,20 +79,25 @@ def fill(page: str, texts: dict[str, str]) -> str:
 
 
 def main() -> None:
-    suites = [Results(name) for name in ("on-policy", "off-policy", "reach", "fetch", "ablations")]
-    on_policy, off_policy, reach, fetch, ablations = suites
+    names = "on-policy", "off-policy", "reach", "fetch", "fetch-auto", "td7", "short", "push-parts", "ablations"
+    suites = [Results(name) for name in names]
+    on_policy, off_policy, reach, fetch, fetch_auto, td7, short, push_parts, ablations = suites
     published = tomllib.loads((HERE / "published.toml").read_text())
     random = json.loads((RESULTS / "random_policy.json").read_text())
 
     pictures = {}
-    for results in suites[:4]:
+    for results in on_policy, off_policy, reach:
         if results.finished:
             write_figures(results.entries, results.suite.report, GRAPHS / results.name, results.name)
             pictures[results.name] = f"{results.name}/overview.png"
+    robots = fetch.curves() + fetch_auto.curves()
+    plots.save(plots.draw(robots, "steps"), GRAPHS / "fetch" / "overview.png")
+    pictures["fetch"] = "fetch/overview.png"
+    draw_each_method([on_policy, off_policy, td7, short])
     # An ablation is read beside the runs that it differs from.
     ere, push = ablations.curves("Performance", "HalfCheetah"), ablations.curves("success", "FetchPush")
     ere += [c for c in off_policy.curves(env="HalfCheetah") if ere and c.method.startswith(("SAC", "SOP"))]
-    push += fetch.curves(env="FetchPush") if push else []
+    push += [curve for curve in robots + push_parts.curves() if push and curve.env.startswith("FetchPush")]
     for curves in ere, push:
         curves.sort(key=lambda curve: curve.method)  # so that a method stands before its additions
     if ere or push:
@@ -96,10 +109,11 @@ def main() -> None:
     for results in on_policy, off_policy:
         arguments = results.curves(), results.suite.report.last, published, random
         found[results.name] = [(2, tables.scores(*arguments)), (1, tables.medians(*arguments))]
-    found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(fetch.curves()))]
+    found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(robots))]
+    found["newer"] = [(2, tables.returns(td7.curves() + short.curves()))]
     found["ablations"] = [(2, tables.returns(ere)), (2, tables.fetch(push))]
-    found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time")))]
-    found["minutes"] += [(1, tables.minutes(fetch.curves("time")))]
+    found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time") + td7.curves("time")))]
+    found["minutes"] += [(1, tables.minutes(fetch.curves("time") + fetch_auto.curves("time")))]
     found["random"] = [(0, [list(random), [f"{value:,.0f}" for value in random.values()]])]
     texts = {}
     for name, parts in found.items():
@@ -109,11 +123,14 @@ def main() -> None:
     texts["sources"] = "\n".join(f"- **{name}.** {source['about']}" for name, source in published["sources"].items())
     videos = (f"![{path.stem}](../graphs/videos/{path.name})" for path in sorted(GRAPHS.glob("videos/*.gif")))
     texts["videos"] = "\n".join(videos) or "None has been recorded yet."
-    (header, *on_rows), (_, *off_rows) = (found[name][-1][1] for name in ("on-policy", "off-policy"))
-    fetch_rows = [[*row[:4], row[5]] for row in tables.fetch(fetch.curves())]
+    (header, *on_rows), (_, *off_rows) = (
+        tables.against(results.curves(), results.suite.report.last, published, "Tianshou") for results in suites[:2]
+    )
+    defaults = fetch_auto.curves() + [curve for curve in fetch.curves(env="FetchSlide") if "KER" in curve.method]
+    fetch_rows = [[row[0], *row[2:4], row[5]] for row in tables.fetch(defaults)]
     headlines = {
-        "medians": tables.as_markdown([header, *on_rows, *off_rows], 1),
-        "fetch": tables.as_markdown(fetch_rows, 2),
+        "medians": tables.as_markdown([header, *on_rows, *off_rows], 3),
+        "fetch": tables.as_markdown(fetch_rows, 1),
     }
     for path, parts in (PAGE, texts), (README, headlines):
         path.write_text(fill(path.read_text(encoding="utf-8"), parts), encoding="utf-8")

@@ -85,6 +85,19 @@ def medians(curves: Sequence[Curve], last: int, published: dict[str, Any], rando
     return table
 
 
+def against(curves: Sequence[Curve], last: int, published: dict[str, Any], source: str) -> Table:
+    """The tasks on which our mean is above that library's, and those on which it is below."""
+    sides: dict[str, tuple[list[str], list[str]]] = {}
+    for env, method, runs in _cells(curves):
+        ours, theirs = statistics.mean(_finals(runs, last)), _published(published, source, env, method)
+        if not math.isnan(theirs):
+            sides.setdefault(f"{method}, {_steps_text(runs[0].x[-1] // 1000 * 1000)}", ([], []))[ours < theirs].append(
+                env.partition("-")[0]
+            )
+    rows = [[method, *(", ".join(envs) for envs in both)] for method, both in sides.items()]
+    return [["Method, steps", f"Above {source}", f"Below {source}"], *rows]
+
+
 def _steps_to(run: Curve, success: float) -> float:
     return first_reaching(run.x, run.y, success, window=2)
 
@@ -127,8 +140,11 @@ def fetch(curves: Sequence[Curve]) -> Table:
 
 
 def returns(curves: Sequence[Curve]) -> Table:
-    rows = [[env, method, str(len(runs)), _score(_finals(runs, 1))] for env, method, runs in _cells(curves)]
-    return [["Task", "Method", "Seeds", "Test return"], *rows]
+    rows = [
+        [env, method, str(len(runs)), _steps_text(runs[0].x[-1]), _score(_finals(runs, 1))]
+        for env, method, runs in _cells(curves)
+    ]
+    return [["Task", "Method", "Seeds", "Steps", "Test return"], *rows]
 
 
 def minutes(times: Sequence[Curve]) -> Table:

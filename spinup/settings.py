@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from spinup.errors import BadSetting, did_you_mean, shown
+from spinup.other_names import our_way_to_say
 
 _LARGEST = 10**12
 
@@ -69,7 +70,11 @@ def validate(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     """Make `cls` from `values`, or raise one readable `BadSetting`."""
     for name in values:
         if name not in cls.model_fields:
-            hint = did_you_mean(str(name), cls.model_fields, f"--{prefix}") or " See --help."
+            hint = (
+                our_way_to_say(str(name), cls.model_fields)
+                or did_you_mean(str(name), cls.model_fields, f"--{prefix}")
+                or " See --help."
+            )
             raise BadSetting(f"There is no setting --{prefix}{name}.{hint}")
     try:
         return cls(**values)

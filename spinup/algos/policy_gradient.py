@@ -30,9 +30,9 @@ class PolicyGradient(OnPolicy):
         value_lam: Fraction | None = setting(None, "lambda of the value target, by default lam; 1 is the reward-to-go")
         vf_lr: LearningRate = setting(1e-3, "learning rate of the value function")
         train_v_iters: Repeats = setting(10, "passes of the value function over a rollout")
-        minibatch_size: Count | None = setting(128, "rows in a gradient step; none takes the whole rollout")
+        minibatch_size: Count | None = setting(128, "transitions in a gradient step; none takes the whole rollout")
         scale_values: bool = setting(True, "learn values in units of the returns' running size")
-        lr_decay: bool = setting(True, "decay learning rates linearly to zero over the budget")
+        lr_decay: bool = setting(True, "decay learning rates linearly, to zero at the end of the run")
         orthogonal_init: bool = setting(True, "orthogonal weights, and a policy whose first actions are near zero")
         log_std: float = setting(-0.5, "the policy's first log standard deviation", ge=-20, le=5)
 

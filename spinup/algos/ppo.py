@@ -31,7 +31,7 @@ class PPO(PolicyGradient):
         target_kl: Positive | None = setting(0.05, "stop the policy's passes once its KL passes 1.5 times this")
         entropy_coef: NonNegative = setting(0.0, "weight of the entropy bonus")
         max_grad_norm: Positive | None = setting(0.5, "clip the policy's gradient to this length")
-        recompute_advantages: bool = setting(True, "before each pass, from the value function as it then is")
+        recompute_advantages: bool = setting(True, "compute advantages again before each pass, from the latest values")
 
     config: Config
 

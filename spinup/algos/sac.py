@@ -26,7 +26,9 @@ class SAC(ActorCritic):
         lr: LearningRate = setting(1e-3, "learning rate of actor, critics and temperature")
         alpha: NonNegative | None = setting(None, "a fixed temperature; by default it is learned")
         initial_alpha: Positive = setting(0.2, "where a learned temperature starts")
-        target_entropy: float | None = setting(None, "what it aims for; by default -act_dim", ge=-1e6, le=1e6)
+        target_entropy: float | None = setting(
+            None, "the entropy that a learned temperature aims for; by default -act_dim", ge=-1e6, le=1e6
+        )
         twin: Twin = "min"
 
     policy_attributes = ("actor",)

@@ -24,7 +24,7 @@ class TD3(DDPG):
     class Config(DDPG.Config):
         layer_norm: bool = False
         target_noise: NonNegative = setting(0.2, "standard deviation of the noise on the target's action")
-        noise_clip: NonNegative = setting(0.5, "bound on that noise")
+        noise_clip: NonNegative = setting(0.5, "bound on target_noise")
         policy_delay: Repeats = setting(2, "critic updates for each actor update")
         twin: Twin = "min"
 

@@ -79,12 +79,12 @@ class TD7(ActorCritic):
             0.1, "weight of the actor's squared outputs past +-2, before its tanh"
         )
         target_noise: NonNegative = setting(0.2, "standard deviation of the noise on the target's action")
-        noise_clip: NonNegative = setting(0.5, "bound on that noise")
+        noise_clip: NonNegative = setting(0.5, "bound on target_noise")
         policy_delay: Repeats = setting(2, "critic updates for each actor update")
         target_every: Repeats = setting(250, "updates between copies to the target networks")
         checkpoint_after: CountOrZero = setting(750_000, "updates before checkpoint_episodes applies")
         checkpoint_episodes: int = setting(20, "episodes that judge a policy; 0 keeps no checkpoint", ge=0, le=1000)
-        early_episodes: int = setting(0, "the same, before checkpoint_after", ge=0, le=1000)
+        early_episodes: int = setting(0, "episodes that judge a policy before checkpoint_after", ge=0, le=1000)
 
     policy_attributes = ("actor", "fixed", "checkpoint", "has_checkpoint")
     config: Config

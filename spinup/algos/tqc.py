@@ -33,8 +33,8 @@ class TQC(SAC):
 
     class Config(SAC.Config):
         twin: Literal["mean"] = setting("mean", "not used: dropping quantiles is what guards against overestimates")
-        n_critics: int = setting(2, "critics", ge=1, le=50)
-        n_quantiles: int = setting(25, "quantiles that each predicts", ge=2, le=500)
+        n_critics: int = setting(2, "number of critics", ge=1, le=50)
+        n_quantiles: int = setting(25, "quantiles that each critic predicts", ge=2, le=500)
         drop_quantiles: int = setting(2, "largest target quantiles dropped, for each critic", ge=0)
 
         @model_validator(mode="after")

@@ -47,7 +47,7 @@ class TRPO(PolicyGradient):
         damping_coeff: NonNegative = setting(0.1, "added to the Fisher matrix's diagonal")
         cg_iters: Repeats = setting(10, "iterations of conjugate gradients")
         backtrack_iters: int = setting(10, "step lengths to try; 0 takes the full natural gradient step", ge=0, le=1000)
-        backtrack_coeff: float = setting(0.8, "each try is this much of the one before", gt=0, lt=1)
+        backtrack_coeff: float = setting(0.8, "length of each step tried, as a share of the one before", gt=0, lt=1)
 
     config: Config
 

@@ -16,8 +16,10 @@ class GoalJitter(Wrapper):
     """
 
     class Config(Wrapper.Config):
-        radius: Positive | None = setting(None, "of the ball; by default the environment's distance_threshold")
-        copies: int = setting(0, "add this many moved copies of each row, enlarging the batch", ge=0, le=64)
+        radius: Positive | None = setting(
+            None, "how far a goal may move; by default the environment's distance_threshold"
+        )
+        copies: int = setting(0, "add this many moved copies of each transition, enlarging the batch", ge=0, le=64)
         dims: int | None = setting(
             None, "move only the first entries of the goal; 2 on Fetch's table tasks", ge=1, le=10_000
         )

@@ -21,8 +21,8 @@ class Hindsight(Wrapper):
         strategy: Literal["future", "final", "episode", "random", "desired"] = setting(
             "future", "where new goals come from; desired takes those that other episodes were asked to reach"
         )
-        k: float = setting(4, "relabelled rows for each row that keeps its goal", gt=0, le=1e6)
-        desired_share: Fraction = setting(0.0, "share of the relabelled rows that use desired, whatever the strategy")
+        k: float = setting(4, "relabelled transitions for each one that keeps its goal", gt=0, le=1e6)
+        desired_share: Fraction = setting(0.0, "share of the relabelled transitions that use the strategy desired")
 
     name = "her"
     order = -10  # other wrappers refine the goal that this one chose

@@ -12,7 +12,9 @@ class LossAdjusted(Prioritized):
 
     class Config(Wrapper.Config):
         alpha: Fraction = setting(0.4, "how much priorities count; 0 is uniform")
-        refresh: Count = setting(250, "updates after which the priority of new rows falls to the largest one stored")
+        refresh: Count = setting(
+            250, "updates after which the priority of new transitions falls to the largest one stored"
+        )
 
     name = "lap"
     config: Config  # type: ignore[assignment]

@@ -18,8 +18,8 @@ class Moved(Wrapper):
     """
 
     class Config(Wrapper.Config):
-        share: Fraction = setting(0.5, "of each batch, at most, that is drawn from such rows")
-        distance: Positive | None = setting(None, "that counts as a move; by default half the distance_threshold")
+        share: Fraction = setting(0.5, "largest share of a batch that is drawn from transitions before a move")
+        distance: Positive | None = setting(None, "how far counts as a move; by default half the distance_threshold")
 
     name = "moved"
     config: Config

@@ -99,7 +99,7 @@ def plan_replay(replay: Any) -> ReplayPlan:
         return _unwrap(nested, parts)
     if isinstance(replay, ReplayBuffer | Wrapper):
         return _unwrap(replay, None)
-    raise UsageError(f"--replay takes a word such as her+ker, or a ReplayBuffer or wrapper object, not {replay!r}.")
+    raise UsageError(f"--replay takes names such as her+ker, or a ReplayBuffer or wrapper object, not {replay!r}.")
 
 
 def _unwrap(replay: ReplayBuffer | Wrapper, parts: list[str] | None) -> ReplayPlan:

@@ -13,7 +13,7 @@ class Prioritized(Wrapper):
     class Config(Wrapper.Config):
         alpha: Fraction = setting(0.6, "how much priorities count; 0 is uniform")
         beta: Fraction = setting(0.4, "importance correction at the start; it rises to 1 at the end")
-        eps: Positive = setting(1e-6, "keeps every row drawable")
+        eps: Positive = setting(1e-6, "added to each priority, so that every transition can be drawn")
 
     name = "per"
     config: Config

@@ -18,10 +18,10 @@ class RecentEmphasis(Wrapper):
     """
 
     class Config(Wrapper.Config):
-        eta: float = setting(0.995, "how fast the window shrinks within a burst; 1 is uniform", gt=0, le=1)
+        eta: float = setting(0.995, "how fast that range shrinks over consecutive updates; 1 is uniform", gt=0, le=1)
         schedule: Literal["constant", "annealed", "adaptive"] = setting("adaptive", "how eta changes over the run")
         eta_final: float | None = setting(None, "by default 1 if annealed, and 0.999 if adaptive", gt=0, le=1)
-        min_rows: Count = setting(5000, "the smallest window")
+        min_rows: Count = setting(5000, "fewest of the newest transitions that a batch is drawn from")
         period: Count = setting(5000, "adaptive: returns are averaged over periods of this many steps")
         lookback: Count = setting(100, "adaptive: improvement is measured across this many periods")
         average: Count = setting(20, "adaptive: periods averaged at each end of the look-back")

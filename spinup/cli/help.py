@@ -5,7 +5,6 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from spinup.buffers.plan import WRAPPERS, plan_replay
 from spinup.config.aliases import ALIASES
@@ -45,18 +44,22 @@ def algorithm_help(command: str, cls: type[Algorithm], replay: str | None) -> st
 def _flag_lines(config: type[Settings], names: Iterable[str], prefix: str = "") -> Iterator[str]:
     width = min(max(shutil.get_terminal_size().columns, 70), 120)
     for name in names:
-        # A subclass that changes only the default keeps its parent's description.
-        fields = [cls.model_fields.get(name) for cls in config.__mro__ if issubclass(cls, Settings)]
-        description = next((field.description for field in fields if field and field.description), "")
         spellings = [name, *(alias for alias, full in ALIASES.items() if full == name != "env" and not prefix)]
-        field = config.model_fields[name]
-        default = "required" if field.is_required() else _shown(field.get_default(call_default_factory=True))
+        description, default = description_of(config, name), default_of(config, name)
         flag = "  " + ", ".join(f"--{prefix}{each}" for each in spellings)
         text = f"{description} ({default})".strip() if default else description
         yield textwrap.fill(text, width, initial_indent=f"{flag:<26} ", subsequent_indent=" " * 27) or flag
 
 
-def _shown(default: Any) -> str:
-    if default is None or default == {}:
+def description_of(config: type[Settings], name: str) -> str:
+    """A subclass that changes only the default keeps its parent's description."""
+    fields = [cls.model_fields.get(name) for cls in config.__mro__ if issubclass(cls, Settings)]
+    return next((field.description for field in fields if field and field.description), "")
+
+
+def default_of(config: type[Settings], name: str) -> str:
+    if (field := config.model_fields[name]).is_required():
+        return "required"
+    if (default := field.get_default(call_default_factory=True)) is None or default == {}:
         return ""
     return str(list(default)).replace(" ", "") if isinstance(default, tuple) else str(default).lower()

@@ -128,7 +128,7 @@ def warn_of_idle_settings(config: Any, given: dict[str, Any], replay: ReplayPlan
             )
         has_ere = any(wrapper.name == "ere" for wrapper in replay.wrappers)
         if has_ere and config.update_every != "episode" and every * config.updates_per_step <= 1:
-            warn("ere with one update in a burst is uniform sampling. Raise --update_every.")
+            warn("ere with one update at a time is uniform sampling. Raise --update_every.")
     if config.steps < first_update:
         warn(
             f"The {config.steps:,} steps end before the first update, at step {first_update:,}. "

@@ -10,12 +10,15 @@ from spinup.settings import Count, Episodes, Fraction, Positive, Settings, setti
 
 class Stopping(Settings):
     steps: Count = setting(1_000_000, "environment steps to train for, summed over all environments")
-    epochs: Count | None = setting(None, "the same budget in epochs")
+    epochs: Count | None = setting(None, "the length of the run in epochs, instead of steps")
     max_time: Positive | None = setting(None, "save and stop after this many seconds")
     stop_at_return: float | None = setting(None, "finish once the mean test return reaches this")
     stop_at_success: Fraction | None = setting(None, "finish once the test success rate reaches this")
     stop_window: int | None = setting(
-        None, "test episodes that those means cover; by default one evaluation", ge=1, le=100_000
+        None,
+        "latest test episodes that stop_at_return and stop_at_success average; by default one evaluation",
+        ge=1,
+        le=100_000,
     )
 
 
@@ -29,7 +32,9 @@ class Watching(Settings):
     save_freq: Count | None = setting(None, "also checkpoint every this many epochs")
     save_every: Positive = setting(180.0, "seconds between checkpoints")
     overwrite: bool = setting(False, "replace the run in the folder, instead of continuing it")
-    compile: Literal["auto", "on", "off"] = setting("auto", "auto compiles a run that is long enough to repay it")
+    compile: Literal["auto", "on", "off"] = setting(
+        "auto", "on, off, or auto: compile the updates if the run is long enough to repay it"
+    )
     device: str = setting("cpu", "cpu, cuda or cuda:N")
     threads: int = setting(1, "PyTorch's threads", ge=1, le=1024)
     env_workers: int = setting(

@@ -16,8 +16,8 @@ from spinup.settings import BatchSize, Count, CountOrZero, Episodes, Fraction, P
 class RunConfig(Watching, Stopping):
     env: str | None = setting(None, "a Gymnasium id, or module:Id-v0")
     env_kwargs: dict[str, Any] = setting({}, "arguments for the environment, as --env_kwargs:KEY VALUE")
-    seed: int = setting(0, "of every random stream", ge=0, lt=2**63)
-    num_envs: int = setting(1, "environments stepped side by side", ge=1, le=4096)
+    seed: int = setting(0, "seed of all the run's randomness", ge=0, lt=2**63)
+    num_envs: int = setting(1, "number of environments that run in parallel", ge=1, le=4096)
     steps_per_epoch: Count = setting(5000, "steps between rows of the log")
     gamma: Fraction = setting(0.99, "discount factor")
     hidden_sizes: Widths = setting((256, 256), "widths of the hidden layers")
@@ -30,7 +30,7 @@ class RunConfig(Watching, Stopping):
     real_robot: bool = setting(
         False, "open the environment once, never replay actions on it, and test between episodes"
     )
-    preset: str = setting("auto", "a named set of settings, or none")
+    preset: str = setting("auto", "a named set of settings that your flags go on top of, or none")
     init_from: str | None = setting(None, "start from this run or policy file, with no random warm-up")
 
     @model_validator(mode="before")
@@ -92,13 +92,17 @@ class RunConfig(Watching, Stopping):
 class ReplayConfig(RunConfig):
     replay: str = setting("uniform", "wrappers joined by +, as in her+nstep; they are listed below")
     replay_size: int = setting(1_000_000, "transitions that replay holds", ge=1, lt=2**31)
-    batch_size: BatchSize = setting(256, "transitions in an update")
+    batch_size: BatchSize = setting(256, "transitions in the minibatch of one update")
     start_steps: CountOrZero = setting(10_000, "steps of uniformly random actions at the start")
-    random_action_prob: Fraction = setting(0.0, "chance of a uniformly random action after that")
+    random_action_prob: Fraction = setting(0.0, "chance of a uniformly random action after start_steps")
     update_after: CountOrZero = setting(1000, "steps before the first update")
-    update_every: Count | Literal["episode"] = setting(50, "steps between bursts of updates, or episode")
+    update_every: Count | Literal["episode"] = setting(
+        50, "steps between groups of updates; `episode` updates whenever an episode ends"
+    )
     updates_per_step: float = setting(1.0, "updates for each environment step", ge=1e-4, le=1000)
-    polyak: float = setting(0.995, "share of a target network that an update keeps", ge=0, lt=1)
+    polyak: float = setting(
+        0.995, "share of its old weights that a target network keeps at each update (1 - tau)", ge=0, lt=1
+    )
 
 
 class RolloutConfig(RunConfig):

@@ -2,7 +2,7 @@
 
 import contextlib
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spinup.config.plan import RunPlan
 from spinup.core.families import Experience
@@ -25,6 +25,11 @@ Family = Callable[[RunPlan, Policy, Env], Experience]
 def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -> Iterator[Training]:
     """Entering locks the folder and loads its checkpoint. Leaving evaluates and saves."""
     plan, config, clock = setup.plan, setup.plan.config, setup.clock
+    if not isinstance(callbacks, Iterable) or not all(map(callable, callbacks := list(callbacks))):
+        raise UsageError(
+            "learn() takes a list of callbacks, and nothing else. The number of steps is a setting, as in "
+            f"{plan.cls.__name__}(env, steps=100_000).learn()."
+        )
     keep_freed_memory()
     clock.restart()
     with contextlib.ExitStack() as stack:

@@ -28,10 +28,12 @@ class Symmetry(ABC):
         return np.ones(rows, bool)
 
     @abstractmethod
-    def observation(self, observation: Any, frames: np.ndarray) -> Any: ...
+    def observation(self, observation: Any, frames: np.ndarray) -> Any:
+        """The batch of observations, each in its own frame."""
 
     @abstractmethod
-    def action(self, action: np.ndarray, frames: np.ndarray) -> np.ndarray: ...
+    def action(self, action: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        """The batch of actions, each in its own frame."""
 
     def mirror_state(self, env: Env) -> None:
         """Turn a freshly reset, unwrapped environment into its mirror image. Only `check_symmetry` needs this."""

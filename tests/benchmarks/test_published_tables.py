@@ -72,3 +72,8 @@ def test_tables_replace_only_what_is_marked():
     assert publish.fill(page, {"x": "\\1", "y": "new"}) == expected
     with pytest.raises(SystemExit, match="<!-- z -->"):
         publish.fill(page, {"z": ""})
+
+
+def test_each_task_is_listed_as_above_or_below_the_peer():
+    runs = [curve("PPO", "Hopper-v4", [2484]), curve("PPO", "Ant-v4", [3140]), curve("SOP+ERE", "Ant-v4", [9999])]
+    assert tables.against(runs, 1, PUBLISHED, "Tianshou")[1:] == [["PPO, 5k", "Hopper", "Ant"]]

@@ -124,6 +124,12 @@ def test_any_replay_word_parses_or_is_refused(word):
                 ),
             ]
         ],
+        ("sac --env Pendulum-v1 --learning_rate 1", "Here it is --lr."),
+        ("td3 --env Pendulum-v1 --learning_rate 1", "Here it is --pi_lr and --q_lr."),
+        ("ppo --env Pendulum-v1 --lr 1", "Here it is --pi_lr and --vf_lr."),
+        ("sac --env Pendulum-v1 --total_timesteps 9", "Here it is --steps."),
+        ("sac --env Pendulum-v1 --buffer_size 9", "Here it is --replay_size."),
+        ("sac --env Pendulum-v1 --tau 0.1", "--polyak, which is 1 - tau"),
         ("ppo --env Pendulum-v1 --replay her", "no setting --replay"),
         ("ppo --env Pendulum-v1 --preset her-paper", "no settings for PPO"),
         ("test_policy nowhere", "not a run folder"),

@@ -241,3 +241,8 @@ def test_different_experiments_get_different_folders():
     folders = [tiny("sac", **settings)._spinup.plan.folder.path for settings in variants]
     assert all(a != b for a, b in itertools.combinations(folders, 2))
     assert tiny("sac", steps=300, num_test_episodes=1)._spinup.plan.folder.path == folders[0]
+
+
+def test_learn_with_a_number_says_where_the_steps_go():
+    with pytest.raises(spinup.UsageError, match=r"SAC\(env, steps=100_000\).learn\(\)"):
+        tiny("sac").learn(100)

@@ -16,16 +16,17 @@ from helpers import (
 import spinup
 from spinup.fast.numpy_policy import NumpyPolicy
 
-STORED = Path(__file__).parents[1] / "format-1"
+STORED = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("name", ["sac", "ppo"])
-def test_a_format_1_folder_opens_and_continues(capsys, name, monkeypatch):
-    """tests/format-1 is never written again: it stands for the folders that users have.
+@pytest.mark.parametrize("name", ["format-1/sac", "format-1/ppo", "format-2/td7", "format-2/ppo"])
+def test_a_stored_folder_opens_and_continues(capsys, name, monkeypatch):
+    """These are never written again: they stand for the folders that users have.
 
     NAME-continued.txt is the log that the release which wrote the folder goes on to.
     """
-    monkeypatch.setattr(NumpyPolicy, "sample", lambda *arguments: None)  # that release drew from PyTorch
+    if name.startswith("format-1"):
+        monkeypatch.setattr(NumpyPolicy, "sample", lambda *arguments: None)  # that release drew from PyTorch
     shutil.copytree(STORED / name, "run")
     probe = json.loads(Path("run/probe.json").read_text())
     np.testing.assert_allclose(spinup.load_policy("run")(probe["observation"]), probe["action"], atol=1e-5)

@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 import torch
 import toys
-from helpers import EXAMPLES, cli, slow
+from helpers import EXAMPLES, cli, slow, tiny
 from torch import nn
 
 import spinup
 from spinup.utils.logx import EpochLogger
+from spinup.utils.plot import make_plots
 from spinup.utils.run_utils import ExperimentGrid, call_experiment, setup_logger_kwargs
 from spinup.utils.test_policy import load_policy_and_env, run_policy
 
@@ -186,3 +187,11 @@ def test_a_distribution_with_only_sample_and_log_prob_is_enough(name, settings):
     history = train(Wide, BareNetworks, **options, **settings)
     assert history["AverageEpRet"].iloc[-3:].mean() > history["AverageEpRet"].iloc[0] + 1
     assert history["Entropy"][0] == pytest.approx(2 * np.log(4 * np.sqrt(2 * np.pi * np.e)), abs=0.3)
+
+
+def test_make_plots(monkeypatch):
+    monkeypatch.setattr("spinup.utils.plot.has_screen", lambda: False)
+    history = tiny("sac", output_dir="run").learn()
+    returns, losses = make_plots(["run/"], ["mine"], "TotalEnvInteracts", ["Performance", "LossQ"])
+    assert returns.axes[0].lines[0].get_ydata() == pytest.approx(history["AverageTestEpRet"].tolist())
+    assert losses.axes[0].get_ylabel() == "LossQ"
