@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import importlib.util
 import sys
+import traceback
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -21,7 +22,12 @@ def load_class(reference: str, base: type[T]) -> type[T]:
     try:
         module = _import_file(Path(where).resolve()) if where.endswith(".py") else import_module(where)
     except Exception as error:
-        raise UsageError(f"Cannot import {where}: {describe(error)}") from error
+        lines = [
+            frame.lineno
+            for frame in traceback.extract_tb(error.__traceback__)
+            if Path(frame.filename) == Path(where).resolve()
+        ]
+        raise UsageError(f"Cannot import {where}{f', line {lines[-1]}' if lines else ''}: {describe(error)}") from error
     classes = {key: value for key, value in vars(module).items() if isinstance(value, type) and issubclass(value, base)}
     if name not in classes:
         raise UsageError(f"{where} has no {base.__name__} subclass named {name}.{did_you_mean(name, classes)}")

@@ -8,7 +8,7 @@ Departures: updates come in bursts; the critics are as wide as the actor (`--pre
 As in its authors' code, the renormalisation is plain batch normalisation for the first 100,000 batches.
 """
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import model_validator
@@ -27,6 +27,7 @@ class CrossQ(SAC):
         normalize_obs: bool = False  # batch renormalisation does it
         batch_size: BatchSize = 256
         polyak: float = setting(0.0, "not used: there are no target networks", ge=0, lt=1)
+        polyak_per: Literal["update", "burst"] = setting("update", "not used either")
         policy_delay: Repeats = setting(3, "critic updates for each actor update")
 
         @model_validator(mode="after")

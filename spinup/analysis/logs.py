@@ -150,7 +150,7 @@ def _read_text(path: Path) -> str:
 
 def decode(raw: bytes) -> str:
     """Text as editors and spreadsheets save it."""
-    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    text = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     return re.sub("(?<!\0)\0(?!\0)", "", text)  # UTF-16 without its mark leaves a NUL beside each character
 
 

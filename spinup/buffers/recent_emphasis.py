@@ -18,7 +18,9 @@ class RecentEmphasis(Wrapper):
     """
 
     class Config(Wrapper.Config):
-        eta: float = setting(0.995, "how fast that range shrinks over consecutive updates; 1 is uniform", gt=0, le=1)
+        eta: float = setting(
+            0.995, "how fast consecutive updates narrow to the newest transitions; 1 is uniform", gt=0, le=1
+        )
         schedule: Literal["constant", "annealed", "adaptive"] = setting("adaptive", "how eta changes over the run")
         eta_final: float | None = setting(None, "by default 1 if annealed, and 0.999 if adaptive", gt=0, le=1)
         min_rows: Count = setting(5000, "fewest of the newest transitions that a batch is drawn from")

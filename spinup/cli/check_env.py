@@ -30,6 +30,7 @@ def main(arguments: list[str]) -> int:
         for finding in examine(source, env):
             print(f"{finding.level:<9}{finding.topic + ':':<12}{finding.text}", flush=True)
             failed |= {finding.topic} if finding.level == "error" else set()
+            is_mirror_wrong = finding.topic == "symmetry" and (finding.level == "error" or "wrong" in finding.text)
         if not failed & {"spaces", "API"}:
             from spinup.config.checks import wrappers_for
             from spinup.config.methods import methods_for
@@ -37,7 +38,7 @@ def main(arguments: list[str]) -> int:
 
             methods, wrappers = methods_for(actions_for(env.action_space).kind), wrappers_for(env)
             unfit = {"her", "ger", "moved"} if "goals" in failed else set()
-            wrappers = [name for name in wrappers if name not in unfit and not (name == "ker" and "symmetry" in failed)]
+            wrappers = [name for name in wrappers if name not in unfit and not (name == "ker" and is_mirror_wrong)]
             print(f"\nAlgorithms: {', '.join(methods)}")
             print(
                 f"Replay wrappers: {', '.join(wrappers)}" + ("" if "sac" in methods else " (for a method of your own)")

@@ -9,7 +9,7 @@ from spinup.runs.folder import RunFolder
 from spinup.runs.policy_file import read_policy, spec_of
 
 MADE_IN_PYTHON = "made in Python"
-_ANOTHER_RUN = "Use another --exp_name for a new experiment, or replace the run with --overwrite."
+_ANOTHER_RUN = "Use another --exp_name or --output_dir for a new experiment, or replace the run with --overwrite."
 
 
 def check_task(fixed: dict[str, Any], task: dict[str, Any], spec: Spec, folder: RunFolder) -> None:

@@ -175,7 +175,8 @@ def _continue(
     cls: AlgorithmClass, saved: dict[str, Any], given: dict[str, Any], plan: ReplayPlan | None, folder: RunFolder
 ) -> tuple[Any, ReplayPlan | None]:
     """The saved settings, with the user's on top as long as they leave the learning as it was."""
-    other_run = f"Use another --exp_name for a new experiment, or replace the run in {folder.path} with --overwrite."
+    flag = "--output_dir" if given.get("output_dir") else "--exp_name"
+    other_run = f"Use another {flag} for a new experiment, or replace the run in {folder.path} with --overwrite."
     if short_name(saved["algorithm"]) != short_name(algorithm_id(cls)):
         raise UsageError(f"The folder holds a run of {short_name(saved['algorithm'])}, not {cls.__name__}. {other_run}")
     old = earlier_values(cls.Config) | {

@@ -27,7 +27,7 @@ class Evaluator:
     def evaluate(self, steps: int, metrics: Metrics) -> bool:
         """Play the test episodes. Returns whether this is the best evaluation so far."""
         seed = derive_seed(self._config.seed, "test", steps)
-        with side_stream(seed, self._policy.device), self._policy.state.unchanged():
+        with side_stream(seed, self._policy.device), self._policy.state.unchanged(), self._policy.in_eval_mode():
             episodes = [
                 self._episode(episode_seed(self._seed_bits, seed, number))
                 for number in range(self._config.num_test_episodes)

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from spinup.config.identity import algorithm_id
 from spinup.envs.normalizer import Normalizer
 from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, UsageError
 from spinup.fast.grad_mode import no_gradients
+from spinup.nets.modes import eval_mode
 from spinup.runs.policy_file import write_policy
 from spinup.runs.states import AlgorithmState
 from spinup.settings import as_data
@@ -48,13 +49,19 @@ class Policy:
             ) from None
         if not np.isfinite(flat).all():
             raise UsageError("The observation has NaN or infinity, so no action is safe to take.")
-        action = self.act(flat, explore=not (self._deterministic if deterministic is None else deterministic))
+        explore = not (self._deterministic if deterministic is None else deterministic)
+        with contextlib.nullcontext() if explore else self.in_eval_mode():
+            action = self.act(flat, explore)
         return spec.actions.to_env(action if batch else action[0])
 
     def reset(self, count: int = 1) -> None:
         """Start `count` new episodes side by side. A policy with memory needs this before each episode."""
         with no_gradients(), self._on_device():
             self.hook("reset_memory")(count)
+
+    def in_eval_mode(self) -> eval_mode:
+        """For acting without exploration, so that Dropout is off even if the algorithm's own `act` forgets it."""
+        return eval_mode(*(value for value in vars(self.algorithm).values() if isinstance(value, nn.Module)))
 
     def act(self, raw_obs: np.ndarray, explore: bool) -> np.ndarray:
         """Flat observations [N, width] -> actions in the algorithm's units."""

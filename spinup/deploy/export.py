@@ -45,7 +45,8 @@ class _Graph(nn.Module):
             obs = ((obs - _constant(normalizer.shift)) * _constant(normalizer.scale)).clamp(
                 -float(normalizer.clip), float(normalizer.clip)
             )
-        result = self._policy.algorithm.act(obs, False)
+        with self._policy.in_eval_mode():
+            result = self._policy.algorithm.act(obs, False)
         action, actions = result[0] if isinstance(result, tuple) else result, spec.actions
         if isinstance(actions, DiscreteActions):
             return action.long() + actions.start

@@ -105,6 +105,9 @@ def _not_an_env(value: Any) -> UsageError:
 
 def _make_by_id(full_id: str, kwargs: dict[str, Any]) -> Env:
     module, _, env_id = full_id.rpartition(":")
+    if module.endswith(".py"):
+        name = module.removesuffix(".py").replace("/", ".")
+        raise UsageError(f"An environment is named with its module, not its file: write {name}:{env_id}")
     if module:
         try:
             import_module(module)
@@ -136,7 +139,7 @@ def _versions(env_id: str) -> list[str]:
 def _suggestion(env_id: str) -> str:
     if versions := _versions(env_id):
         return f" Did you mean {_usable(versions)}?"
-    return did_you_mean(env_id, gym.registry) or " If a module registers it, write module:Id-v0."
+    return did_you_mean(env_id, gym.registry) + " If your own module registers it, write module:Id-v0."
 
 
 def _usable(versions: list[str]) -> str:

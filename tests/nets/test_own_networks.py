@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import toys
 from helpers import (
     ON_POLICY,
+    ReplayRecorder,
     assert_same_runs,
     assert_same_weights,
     check_resumes_exactly,
@@ -138,3 +140,17 @@ def test_a_copy_of_sacs_file_runs_on_public_imports_alone():
     ours.learn(), copied.learn()
     assert_same_weights(ours, copied)
     assert_same_runs("ours", "copy")
+
+
+def test_dropout_is_off_in_tests_and_in_a_loaded_policy_even_if_a_users_act_forgets_it():
+    class Forgetful(ReplayRecorder):
+        def build(self, spec):
+            super().build(spec)
+            self.net = nn.Sequential(nn.Linear(3, 16), nn.Dropout(), nn.Linear(16, 1))
+
+        def act(self, obs, explore):
+            assert self.net[1].training == explore
+            return self.net(obs)
+
+    tiny(Forgetful, toys.OneState, output_dir="run").learn()
+    assert len(set(spinup.load_policy("run", algorithm=Forgetful)(np.ones((9, 3))).round(5).flat)) == 1
