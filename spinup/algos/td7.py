@@ -182,6 +182,7 @@ class TD7(ActorCritic):
         self.judged, self.may_update = [], False
         if not self.is_late and self.critic_updates + owed >= self.config.checkpoint_after:
             self.is_late, self.record = True, self.record - 0.1 * abs(self.record)  # the worst of many is lower
+            self.has_checkpoint &= self.config.checkpoint_episodes > 0
         return owed
 
     def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:

@@ -70,6 +70,11 @@ class Monitor:
             self._end_epoch()
         self.display.advance(steps, time.monotonic(), self.episodes.latest_return)
 
+    def catch_up(self) -> None:
+        """Finish an epoch whose evaluation failed."""
+        if self._clock.steps and self._clock.has_passed(self._config.steps_per_epoch) and not self._has_row():
+            self.after_step()
+
     @property
     def is_up_to_date(self) -> bool:
         """Whether the log has a row for this very step, and no evaluation is owed."""
@@ -95,13 +100,14 @@ class Monitor:
             self.log.write()
 
     def _evaluate(self, keep_best: bool = True) -> None:
-        self._test_is_owed = False
         if not self._config.num_test_episodes:
+            self._test_is_owed = False
             return
         if self._free_env:
             self._free_env()
         self._metrics.forget_tests()  # a row shows one evaluation
         is_best = self._evaluator.evaluate(self._clock.steps, self._metrics)
+        self._test_is_owed = False
         self._policy.save(self._folder.policy)
         if (is_best and keep_best) or not self._folder.best_policy.exists():
             self._policy.save(self._folder.best_policy)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -97,9 +98,9 @@ class Policy:
         return torch.tensor(values, device=self.device)
 
     def hook(self, name: str) -> functools.partial[Any]:
-        """An optional method, from the class: a user's attribute or constant of the same name is not a hook."""
-        methods = (vars(cls).get(name) for cls in type(self.algorithm).__mro__)
-        return functools.partial(next(filter(callable, methods)), self.algorithm)
+        """An optional method of one argument. A user's attribute, constant or other method of that name is not it."""
+        methods = (vars(cls)[name] for cls in type(self.algorithm).__mro__ if name in vars(cls))
+        return functools.partial(next(filter(_takes_one_argument, methods)), self.algorithm)
 
     def save(self, path: Path) -> None:
         about = {"algorithm": algorithm_id(type(self.algorithm)), "config": as_data(self.config)}
@@ -108,6 +109,14 @@ class Policy:
     def _on_device(self) -> contextlib.AbstractContextManager[Any]:
         """New tensors go to the device by themselves."""
         return contextlib.nullcontext() if self._on_cpu else self.device
+
+
+def _takes_one_argument(method: Any) -> bool:
+    try:
+        inspect.signature(method).bind("self", "argument")
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _to_numpy(value: Any) -> np.ndarray:

@@ -56,6 +56,7 @@ def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -
             run.monitor.callbacks.insert(0, writer)
         with _explaining_failure(run):
             with display.showing(clock.steps, config.steps):
+                run.monitor.catch_up()
                 yield run
             _leave(run)
     if run.status == "interrupted":

@@ -2,8 +2,11 @@
 
 import contextlib
 import functools
+import gc
 from collections.abc import Iterator
 from typing import Any
+
+import gymnasium as gym
 
 from spinup.envs.checked import CheckedEnv
 from spinup.envs.local import LocalEnvs
@@ -11,7 +14,7 @@ from spinup.envs.source import Env, EnvLike, EnvSource, env_name
 from spinup.envs.spec import Spec
 from spinup.envs.training import SeededEnvs, TrainingEnvs
 from spinup.errors import UsageError, warn
-from spinup.seeding import derive_seed, episode_seed, side_stream
+from spinup.seeding import CPU, GlobalGenerators, derive_seed, episode_seed, side_stream
 
 
 class EnvSupply:
@@ -30,7 +33,12 @@ class EnvSupply:
     def reference(self) -> Env:
         if self._reference is None:
             with side_stream(0):  # the run's seed may lie in its folder, which is named after the environment
+                is_factory = not (self.source.id or self.source.is_instance)
+                earlier = [each for each in gc.get_objects() if issubclass(type(each), gym.Env)] if is_factory else []
+                before = _random_state()
                 self._reference = self.source.make()
+                self._drew_at_random = _random_state() != before
+            self._existed_before = any(each is self._reference.unwrapped for each in earlier)  # as with `lambda: env`
         return self._reference
 
     def close(self) -> None:
@@ -79,6 +87,11 @@ class EnvSupply:
         else:
             is_idle = not config.num_test_episodes or self._test.env is not reference
             is_spare = is_only or (is_idle and config.num_envs == 1)
+            if is_spare and self._existed_before:
+                self.source.is_instance = is_only = True
+            elif is_spare and self._drew_at_random and not is_only:  # or every seed would get the same draws
+                self.close()
+                reference = self._reference = self.source.make()
             lanes = [CheckedEnv(reference, spec, config.max_ep_len)] if is_spare else []
             lanes += [_open(self.source, config, spec, stack) for _ in range(config.num_envs - len(lanes))]
             if len({id(lane.env.unwrapped) for lane in lanes}) < len(lanes):
@@ -89,6 +102,17 @@ class EnvSupply:
             self.tests_between_episodes = any(lane.env.unwrapped is self._test.env.unwrapped for lane in lanes)
             group = LocalEnvs(lanes)
         return SeededEnvs(group, config.num_envs, spec.layout.width, self._seeds, may_replay=not is_only)
+
+
+def _random_state() -> tuple[Any, ...]:
+    """It differs once a global generator has been used or seeded."""
+    state = GlobalGenerators(CPU).state_dict()
+    return (
+        state["torch"].numpy().tobytes(),
+        state["numpy"]["state"]["key"].tobytes(),
+        state["numpy"]["state"]["pos"],
+        state["python"],
+    )
 
 
 def _open(source: EnvSource, config: Any, spec: Spec, stack: contextlib.ExitStack) -> CheckedEnv:

@@ -63,18 +63,18 @@ class SeededEnvs:
         self._actions: list[list[np.ndarray]] = [[] for _ in range(lanes)]  # of the open episodes
         self._waiting = list(range(lanes))  # for a reset
 
-    def _reset(self, lane: int) -> np.ndarray:
-        seed = self._seeds("train", lane, self._episodes[lane])
+    def _reset(self, lane: int, episode: int) -> np.ndarray:
+        seed = self._seeds("train", lane, episode)
         with keeping_torch_random(seed):
             return self._group.reset(lane, seed)
 
     def observe(self) -> np.ndarray:
         if self._waiting:
             self._obs = self._obs.copy()  # a rollout still holds the old one, as the episodes' last observations
-            for lane in self._waiting:
-                self._episodes[lane] += 1
-                self._obs[lane] = self._reset(lane)
-            self._waiting = []
+            while self._waiting:
+                lane = self._waiting[0]
+                self._obs[lane] = self._reset(lane, self._episodes[lane] + 1)
+                self._episodes[self._waiting.pop(0)] += 1
         return self._obs
 
     def step(self, action: np.ndarray, extras: dict[str, np.ndarray]) -> Step:
@@ -104,7 +104,10 @@ class SeededEnvs:
         return were_open
 
     def state_dict(self) -> dict[str, Any]:
-        return {"obs": self._obs, "episodes": self._episodes, "actions": [*map(np.array, self._actions)]}
+        # An episode that was reset, and failed before its first step, begins again.
+        unplayed = [not actions and lane not in self._waiting for lane, actions in enumerate(self._actions)]
+        episodes = [count - is_unplayed for count, is_unplayed in zip(self._episodes, unplayed, strict=True)]
+        return {"obs": self._obs, "episodes": episodes, "actions": [*map(np.array, self._actions)]}
 
     def load_state_dict(self, state: dict[str, Any]) -> np.ndarray:
         """Plays the open episodes again."""
@@ -124,6 +127,6 @@ class SeededEnvs:
         return lost
 
     def _reproduces(self, lane: int, actions: np.ndarray) -> bool:
-        self._reset(lane)
+        self._reset(lane, self._episodes[lane])
         outcome = self._group.play(lane, actions)
         return not outcome.ended and np.array_equal(outcome.obs, self._obs[lane])

@@ -81,7 +81,6 @@ def _make_room(job: Job, folder: RunFolder, cls: type) -> Job:
             plan_run(cls, job.env, longer | {"output_dir": job.folder})
             job, earlier = dataclasses.replace(job, settings=longer), None
     if earlier is not None:
-        _drop_replay(folder.checkpoints)
         own = [
             folder.config,
             folder.progress,

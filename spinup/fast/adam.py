@@ -28,6 +28,9 @@ class _Group(dict[str, Any]):
         elif key in ("betas", "eps", "weight_decay"):
             setattr(self.hyper, key, value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Group, (dict(self),), vars(self)  # a copy gets its items before it has `hyper`
+
     def update(self, *args: Any, **kwargs: Any) -> None:
         for key, value in dict(*args, **kwargs).items():
             self[key] = value

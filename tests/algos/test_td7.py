@@ -106,3 +106,10 @@ def test_checkpoints_resume_exactly_and_reach_the_policy_file(interrupt_at):
     actor, encoder = whole.checkpoint
     expected = actor(torch.ones(1, 2), encoder(torch.ones(1, 2))).tanh()[0]
     np.testing.assert_allclose(spinup.load_policy("whole")(np.ones(2)), expected, atol=1e-6)
+
+
+def test_an_early_checkpoint_is_dropped_if_none_is_kept_later():
+    td7 = tiny("td7", early_episodes=1, checkpoint_after=60, checkpoint_episodes=0)
+    seen = []
+    td7.learn([lambda algorithm, row: seen.append(algorithm.has_checkpoint)])
+    assert seen == [True, False, False, False]

@@ -152,6 +152,9 @@ def test_an_attribute_with_a_hooks_name_is_not_called():
     class Older(ReplayRecorder):
         updates_due = 5
 
+        def reset_memory(self):
+            raise AssertionError
+
         def build(self, spec):
             super().build(spec)
             self.end_step = 1000

@@ -1,5 +1,6 @@
 """Robots, exclusive devices and simulators with habits of their own."""
 
+import itertools
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import ReplayRecorder, RolloutRecorder, cli, saved_steps, slow, tiny, tiny_flags
+from helpers import ReplayRecorder, RolloutRecorder, assert_same_runs, cli, saved_steps, slow, tiny, tiny_flags
 
 import spinup
 
@@ -164,3 +165,41 @@ def test_a_close_that_raises_costs_nothing():
 
     with pytest.warns(spinup.SpinupWarning, match="the viewer is gone"):
         assert tiny("vpg", Stubborn).learn().attrs["status"] == "finished"
+
+
+def test_a_task_that_is_drawn_when_the_environment_is_made_differs_between_seeds():
+    class Drawn(Robot):
+        def __init__(self):
+            super().__init__()
+            self.level = np.random.rand()
+
+        def reward(self, action):
+            return self.level
+
+    runs = (tiny("vpg", Drawn, steps=50, num_test_episodes=0, seed=seed) for seed in (0, 1))
+    assert len({run.learn()["AverageEpRet"][0] for run in runs}) == 2
+
+
+def test_a_factory_that_returns_its_owners_environment_is_neither_closed_nor_replayed_on():
+    robot = Robot()
+    for steps in 60, 61:
+        tiny("sac", lambda: robot, steps=steps, num_test_episodes=0).learn()
+    assert len(Robot.actions) == 61
+    assert Robot.is_open
+
+
+@pytest.mark.parametrize("failing_reset", [3, 11], ids=["of training", "of a test episode"])
+def test_after_a_reset_that_failed_a_run_goes_on_as_if_unbroken(failing_reset):
+    class Flaky(toys.Match):
+        def reset(self, **options):
+            if next(resets) == failing_reset:
+                raise OSError("try again")
+            return super().reset(**options)
+
+    resets = itertools.count(100)
+    tiny("sac", Flaky, num_test_episodes=5, output_dir="whole").learn()
+    resets = itertools.count(1)
+    with pytest.raises(spinup.TrainingError, match="try again"):
+        tiny("sac", Flaky, num_test_episodes=5, output_dir="run").learn()
+    tiny("sac", Flaky, num_test_episodes=5, output_dir="run").learn()
+    assert_same_runs("whole", "run")

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import pickle
 
 import pytest
 import torch
@@ -125,10 +126,11 @@ def test_a_second_step_on_one_loss_names_the_way_to_do_it():
         spinup.Adam(net[2].parameters()).step(loss)
 
 
-def test_it_steps_without_the_private_kernel_and_as_a_copy(monkeypatch):
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])  # noqa: S301
+def test_it_steps_without_the_private_kernel_and_as_a_copy(monkeypatch, duplicate):
     monkeypatch.delattr(torch, "_fused_adam_")
     weight = torch.zeros(1, requires_grad=True)
-    twin, adam = copy.deepcopy((weight, spinup.Adam([weight], 1.0)))
+    twin, adam = duplicate((weight, spinup.Adam([weight], 1.0)))
     adam.param_groups[0]["lr"] = 0.25
     adam.step(twin.sum())
     assert twin.item() == pytest.approx(-0.25)
