@@ -123,4 +123,7 @@ def _to_numpy(value: Any) -> np.ndarray:
     """A copy, since the algorithm may reuse its tensor."""
     if not isinstance(value, Tensor):
         return np.array(value)
-    return value.numpy(force=value.requires_grad or not value.is_cpu).copy()
+    try:
+        return value.numpy().copy()
+    except (RuntimeError, TypeError):  # it is on a GPU or has a gradient; always forcing is several times slower
+        return value.numpy(force=True).copy()

@@ -25,7 +25,7 @@ class NumpyPolicy:
     """Stands in for `policy.act(obs, explore=True)` while the policy and its `net` are of the `stock` classes."""
 
     def __init__(self, seed: int, stock: tuple[type, ...]) -> None:
-        self._rng, self._stock = np.random.default_rng(seed), stock
+        self._noise, self._stock = _Noise(np.random.default_rng(seed)), stock
         self._addresses: list[int] = []
         self._arrays: list[np.ndarray] = []
         self._most_rows = 0
@@ -45,9 +45,9 @@ class NumpyPolicy:
             x = (activate(x) if index else x).dot(arrays[index])
             x += arrays[index + 1]
         if len(arrays) % 2:  # the last is a Gaussian's log standard deviation
-            x += np.exp(arrays[-1]) * self._rng.standard_normal(x.shape, np.float32)
+            x += np.exp(arrays[-1]) * self._noise.normal(x.shape)
             return torch.from_numpy(x)
-        return torch.from_numpy((x + self._rng.gumbel(size=x.shape)).argmax(-1))  # the argmax is then a sample
+        return torch.from_numpy((x + self._noise.generator().gumbel(size=x.shape)).argmax(-1))  # Gumbel-max
 
     def _follow(self, policy: Any) -> bool:
         """Bring the views up to date. Returns whether they give all that the policy computes."""
@@ -63,25 +63,49 @@ class NumpyPolicy:
             weights += layer._parameters.get("weight"), layer._parameters.get("bias")
         if "log_std" in policy._parameters or hasattr(policy, "log_std"):
             weights.append(policy._parameters.get("log_std"))
-        addresses = [0 if weight is None else weight.data_ptr() for weight in weights]
+        try:
+            addresses = [*map(Tensor.data_ptr, weights)]
+        except TypeError:  # None: a weight is missing, or is computed
+            return False
         if addresses != self._addresses:  # `param.data = ...` and `.to()` move a weight
             self._addresses, self._arrays = addresses, _views(weights)
             self._most_rows = _LARGEST_PRODUCT // max((array.size for array in self._arrays), default=1)
         return bool(self._arrays)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"rng": self._rng}
+        return {"rng": self._noise.generator()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._rng = state["rng"]
+        self._noise = _Noise(state["rng"])
 
 
-def _views(weights: list[Tensor | None]) -> list[np.ndarray]:
+class _Noise:
+    """A generator's normal numbers, drawn many steps ahead, since one call costs as much as a layer."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng, self._state_before = rng, rng.bit_generator.state
+        self._block, self._used = np.zeros(0, np.float32), 0
+
+    def normal(self, shape: tuple[int, ...]) -> np.ndarray:
+        if self._used == len(self._block) or shape != self._block.shape[1:]:
+            self._state_before = self.generator().bit_generator.state
+            self._block, self._used = self._rng.standard_normal((256, *shape), np.float32), 0
+        self._used += 1
+        return self._block[self._used - 1]
+
+    def generator(self) -> np.random.Generator:
+        """The generator, wound back to just after the numbers that were used."""
+        if self._used < len(self._block):
+            self._rng.bit_generator.state = self._state_before
+            self._block = self._rng.standard_normal((self._used, *self._block.shape[1:]), np.float32)
+        return self._rng
+
+
+def _views(weights: list[Tensor]) -> list[np.ndarray]:
     """Each layer's matrix as [inputs, outputs], and the rest as [1, width]. None unless all are float32 on the CPU."""
-    plain = [weight for weight in weights if weight is not None and weight.is_cpu and weight.dtype == torch.float32]
-    if len(plain) < len(weights):
+    if not all(weight.is_cpu and weight.dtype == torch.float32 for weight in weights):
         return []
-    arrays = [weight.detach().numpy() for weight in plain]
+    arrays = [weight.detach().numpy() for weight in weights]
     return [
         array.T if at % 2 == 0 and at < len(arrays) - 1 else np.atleast_2d(array) for at, array in enumerate(arrays)
     ]

@@ -10,6 +10,7 @@ from torch.nn.utils import parameters_to_vector, parametrizations, vector_to_par
 
 import spinup
 from spinup.fast.finite import all_finite
+from spinup.fast.numpy_policy import _Noise
 from spinup.nets.policies import GaussianPolicy
 
 
@@ -143,3 +144,12 @@ def test_all_finite(size, dtype):
     for bad in [np.nan, 0], [np.inf, 0], [np.inf, -np.inf]:
         values[:2] = bad
         assert not all_finite(values)
+
+
+def test_noise_drawn_ahead_is_the_generators_own_stream_whenever_it_is_saved():
+    noise, plain = _Noise(np.random.default_rng(0)), np.random.default_rng(0)
+    for step in range(700):
+        shape = (2, 3) if step < 600 else (1, 3)
+        assert np.array_equal(noise.normal(shape), plain.standard_normal(shape, np.float32))
+        if step in (5, 6, 261, 650):
+            assert noise.generator().bit_generator.state == plain.bit_generator.state
