@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from spinup.errors import TrainingError, UsageError
+from spinup.fast.gather import take_columns
 
 _OPEN = -1
 
@@ -79,7 +80,7 @@ class ReplayBuffer:
     def read(self, column: str, ids: np.ndarray, part: slice | None = None) -> np.ndarray:
         """A copy of these rows of "obs", "action", "reward", "next_obs", "terminated" or "index"."""
         values, slots = self.columns[column], ids % self.capacity
-        return values.take(slots, axis=0) if part is None else values[slots, part]
+        return values.take(slots, axis=0) if part is None else take_columns(values, slots, part)
 
     def episode_first(self, ids: np.ndarray) -> np.ndarray:
         """The first row of each row's episode that is still stored."""

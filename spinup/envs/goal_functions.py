@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from spinup.envs.source import Env
+from spinup.fast.constant import is_constant
 
 GoalFunction = Callable[[Any, Any, Any], Any]
 InfoRows = Callable[[], Iterable[dict[str, Any]]]
@@ -33,9 +34,11 @@ class Batched:
     def __init__(self, function: GoalFunction) -> None:
         self.function = function
         self._takes_batches: bool | None = None
-        self._reads_info = False
+        self._reads_info, self._is_constant = False, is_constant(function)
 
     def __call__(self, achieved: np.ndarray, desired: np.ndarray, infos: InfoRows) -> np.ndarray:
+        if self._is_constant:
+            return np.full(len(achieved), self.function(achieved, desired, {}), np.float32)
         if not self._reads_info:
             try:
                 if self._takes_batches is None and len(achieved) >= 8:
