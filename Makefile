@@ -25,9 +25,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# The variable hides the theme's notice that its support ends in May 2027; Zensical is to succeed it.
 docs: $(VENV)/installed-dev
 	$(BIN)/python tools/fill_docs.py
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 	@echo "Open build/site/index.html"
 
 $(BIN)/python:

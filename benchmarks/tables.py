@@ -91,9 +91,8 @@ def against(curves: Sequence[Curve], last: int, published: dict[str, Any], sourc
     for env, method, runs in _cells(curves):
         ours, theirs = statistics.mean(_finals(runs, last)), _published(published, source, env, method)
         if not math.isnan(theirs):
-            sides.setdefault(f"{method}, {_steps_text(runs[0].x[-1] // 1000 * 1000)}", ([], []))[ours < theirs].append(
-                env.partition("-")[0]
-            )
+            steps = _steps_text(round(runs[0].x[-1], -4))  # the last rollout with a score may end a little early
+            sides.setdefault(f"{method}, {steps}", ([], []))[ours < theirs].append(env.partition("-")[0])
     rows = [[method, *(", ".join(envs) for envs in both)] for method, both in sides.items()]
     return [["Method, steps", f"Above {source}", f"Below {source}"], *rows]
 

@@ -18,7 +18,10 @@ def on_files(files: Any, config: Any) -> Any:
 
 def on_page_markdown(markdown: str, **context: Any) -> str:
     def as_mathml(found: re.Match[str]) -> str:
-        return f'<div style="overflow-x: auto; font-size: 1.15em">{convert(found[1], display="block")}</div>'
+        mathml = convert(found[1], display="block").replace(
+            "<mi>log</mi>", '<mo lspace="0.2em" rspace="0.2em">log</mo>'
+        )
+        return f'<div class="equation">{mathml}</div>'
 
     markdown = re.sub(r"^```math\n(.*?)\n```$", as_mathml, markdown, flags=re.DOTALL | re.MULTILINE)
     return markdown.replace("../graphs/", "graphs/")  # in the repository, that folder lies one level higher
