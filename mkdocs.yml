@@ -2,6 +2,7 @@ site_name: spinup
 site_dir: build/site
 strict: true
 use_directory_urls: false
+extra_css: [site.css]
 hooks: [tools/site_hooks.py]
 theme:
   name: material
@@ -26,6 +27,7 @@ nav:
       - CrossQ: methods/crossq.md
       - TQC: methods/tqc.md
       - TD7: methods/td7.md
+      - DQN: methods/dqn.md
   - Guides:
       - guides/own-environment.md
       - guides/goal-environment.md

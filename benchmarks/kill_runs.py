@@ -40,6 +40,7 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "sop": ("Hopper-v4", {"update_every": "episode", "ere": {"min_rows": 20}}),
     "crossq": ("Pendulum-v1", {}),
     "tqc": ("FetchReach-v4", {"replay": "her+relocate+moved"}),
+    "dqn": ("CartPole-v1", {"replay": "nstep+per"}),
     "td7": (
         "Pendulum-v1",
         {"target_every": 20, "early_episodes": 1, "checkpoint_after": 200, "checkpoint_episodes": 3},

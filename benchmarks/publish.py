@@ -79,9 +79,9 @@ def fill(page: str, texts: dict[str, str]) -> str:
 
 
 def main() -> None:
-    names = "on-policy", "off-policy", "reach", "fetch", "fetch-auto", "td7", "short", "push-parts", "ablations"
+    names = "on-policy", "off-policy", "reach", "fetch", "fetch-auto", "td7", "short", "dqn", "push-parts", "ablations"
     suites = [Results(name) for name in names]
-    on_policy, off_policy, reach, fetch, fetch_auto, td7, short, push_parts, ablations = suites
+    on_policy, off_policy, reach, fetch, fetch_auto, td7, short, dqn, push_parts, ablations = suites
     published = tomllib.loads((HERE / "published.toml").read_text())
     random = json.loads((RESULTS / "random_policy.json").read_text())
 
@@ -93,7 +93,7 @@ def main() -> None:
     robots = fetch.curves() + fetch_auto.curves()
     plots.save(plots.draw(robots, "steps"), GRAPHS / "fetch" / "overview.png")
     pictures["fetch"] = "fetch/overview.png"
-    draw_each_method([on_policy, off_policy, td7, short])
+    draw_each_method([on_policy, off_policy, td7, short, dqn])
     # An ablation is read beside the runs that it differs from.
     ere, push = ablations.curves("Performance", "HalfCheetah"), ablations.curves("success", "FetchPush")
     ere += [c for c in off_policy.curves(env="HalfCheetah") if ere and c.method.startswith(("SAC", "SOP"))]
@@ -110,7 +110,7 @@ def main() -> None:
         arguments = results.curves(), results.suite.report.last, published, random
         found[results.name] = [(2, tables.scores(*arguments)), (1, tables.medians(*arguments))]
     found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(robots))]
-    found["newer"] = [(2, tables.returns(td7.curves() + short.curves()))]
+    found["newer"] = [(2, tables.returns(td7.curves() + short.curves() + dqn.curves()))]
     found["ablations"] = [(2, tables.returns(ere)), (2, tables.fetch(push))]
     found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time") + td7.curves("time")))]
     found["minutes"] += [(1, tables.minutes(fetch.curves("time") + fetch_auto.curves("time")))]

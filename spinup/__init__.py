@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from spinup.algos.actor_critic import ActorCritic as ActorCritic
     from spinup.algos.crossq import CrossQ as CrossQ
     from spinup.algos.ddpg import DDPG as DDPG
+    from spinup.algos.dqn import DQN as DQN
     from spinup.algos.policy_gradient import PolicyGradient as PolicyGradient
     from spinup.algos.ppo import PPO as PPO
     from spinup.algos.sac import SAC as SAC
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
 
 # Imported at first use, so that `--help` and `plot` do not wait for PyTorch.
 _EXPORTS = {
-    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC", "TD7"),
+    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC", "TD7", "DQN"),
     "algos.actor_critic": ("ActorCritic",),
     "algos.policy_gradient": ("PolicyGradient",),
     "buffers": ("Batch", "gae"),

@@ -22,7 +22,8 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 DQN = f"{EXAMPLES}/double_dqn.py:DoubleDQN"
 DoubleDQN = load_class(DQN, spinup.Algorithm)
 ON_POLICY = [name for name, cls in ALGORITHMS.items() if issubclass(cls, spinup.OnPolicy)]
-OFF_POLICY = [name for name in ALGORITHMS if name not in ON_POLICY]
+CONTINUOUS = [name for name, cls in ALGORITHMS.items() if "bounded" in cls.action_kinds]
+OFF_POLICY = [name for name in CONTINUOUS if name not in ON_POLICY]  # DQN has tests of its own
 slow = pytest.mark.slow
 without_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
 
@@ -38,9 +39,11 @@ def tiny_settings(cls, **settings):
     return values | settings
 
 
-def tiny(algorithm, env="Match-v0", **settings):
+def tiny(algorithm, env=None, **settings):
     """An algorithm, by name or class, set up for a run of a fraction of a second."""
     cls = ALGORITHMS.get(algorithm, algorithm)
+    if env is None:
+        env = "Match-v0" if "bounded" in cls.action_kinds else "Sign-v0"
     toys.Alarm.algorithm = cls(env, **tiny_settings(cls, **settings))
     return toys.Alarm.algorithm
 
@@ -73,7 +76,7 @@ def assert_same_runs(first, second):
         torch.testing.assert_close(*(dict(weights_in(file["algorithm"])) for file in files), rtol=0, atol=0)
 
 
-def check_resumes_exactly(interrupt_at, algorithm, env="Match-v0", **settings):
+def check_resumes_exactly(interrupt_at, algorithm, env=None, **settings):
     whole = tiny(algorithm, env, output_dir="whole", **settings)
     whole.learn()
     for steps in 13, 87, 150:

@@ -35,6 +35,7 @@ def check_learns_to_match(name, **settings):
 
 def check_learns_the_sign(name, **settings):
     settings |= learning_settings(name) if name in ON_POLICY else {"steps": 1000, "gamma": 0.5}
+    settings |= {"lr": 3e-3, "updates_per_step": 1} if name == "dqn" else {}
     history = tiny(name, "Sign-v0", num_test_episodes=10, **settings).learn()
     assert history["AverageTestEpRet"].iloc[-1] > 6.3  # of 7
 

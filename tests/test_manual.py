@@ -84,9 +84,8 @@ def test_a_pages_python_runs(page, capsys):
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_reference_has_every_column_and_file_of_a_run(name):
-    columns = {
-        re.sub("^(Average|Std|Max|Min)", "", column) for column in tiny(name, "Line-v0", output_dir="run").learn()
-    }
+    history = tiny(name, "Line-v0" if name != "dqn" else None, output_dir="run").learn()
+    columns = {re.sub("^(Average|Std|Max|Min)", "", column) for column in history}
     assert columns <= set(re.findall(r"`(\w+)`", PAGES["reference/log.md"]))
     patterns = re.findall(r"^\| `(.*?)`", PAGES["reference/run-folder.md"], re.MULTILINE)
     files = [file.relative_to("run").as_posix() for file in Path("run").rglob("*") if file.is_file()]

@@ -2,6 +2,7 @@
 
 from spinup.algos.crossq import CrossQ
 from spinup.algos.ddpg import DDPG
+from spinup.algos.dqn import DQN
 from spinup.algos.ppo import PPO
 from spinup.algos.sac import SAC
 from spinup.algos.sop import SOP
@@ -15,7 +16,7 @@ from spinup.errors import UsageError, did_you_mean
 from spinup.imports import load_class
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
-    cls.__name__.lower(): cls for cls in (VPG, TRPO, PPO, DDPG, TD3, SAC, SOP, CrossQ, TQC, TD7)
+    cls.__name__.lower(): cls for cls in (VPG, TRPO, PPO, DDPG, TD3, SAC, SOP, CrossQ, TQC, TD7, DQN)
 }
 
 

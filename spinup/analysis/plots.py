@@ -34,6 +34,7 @@ ESTIMATORS: dict[str, Callable[..., Any]] = {
 COLOURS = {
     "sac": "#0072B2", "td3": "#D55E00", "ddpg": "#009E73", "sop": "#CC79A7", "ppo": "#E69F00",
     "trpo": "#56B4E9", "vpg": "#000000", "crossq": "#882255", "tqc": "#999933", "td7": "#332288",
+    "dqn": "#44AA99",
 }  # fmt: skip
 _AXIS_NAMES = {
     "TotalEnvInteracts": "Environment steps", "TotalUpdates": "Updates", "Time": "Wall time (s)",

@@ -3,9 +3,11 @@
 _ANY, _BOUNDED = ("bounded", "unbounded", "discrete"), ("bounded",)
 
 # The kinds of action that each takes. A test holds this to the classes.
-METHODS = dict.fromkeys(("vpg", "trpo", "ppo"), _ANY) | dict.fromkeys(
-    ("ddpg", "td3", "sac", "sop", "crossq", "tqc", "td7"), _BOUNDED
-)
+METHODS = {
+    **dict.fromkeys(("vpg", "trpo", "ppo"), _ANY),
+    **dict.fromkeys(("ddpg", "td3", "sac", "sop", "crossq", "tqc", "td7"), _BOUNDED),
+    "dqn": ("discrete",),
+}
 
 
 def methods_for(action_kind: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The networks of the built-in methods, in plain PyTorch, for use in your own."""
 
-from spinup.nets.critics import Critics, Target, ValueFunction, combine
+from spinup.nets.critics import Critics, QNetwork, Target, ValueFunction, combine
 from spinup.nets.mlp import MLP
 from spinup.nets.modes import eval_mode
 from spinup.nets.policies import (
@@ -20,6 +20,7 @@ __all__ = [
     "Critics",
     "DeterministicActor",
     "GaussianPolicy",
+    "QNetwork",
     "RenormedMLP",
     "SquashedGaussianActor",
     "Target",

@@ -59,6 +59,21 @@ class ValueFunction(nn.Module):
         self.scale.copy_(self.moments[1].sqrt().clamp(min=1e-4))
 
 
+class QNetwork(nn.Module):
+    """obs -> the value of each discrete action, [B, n_actions]."""
+
+    def __init__(self, obs_dim: int, n_actions: int, hidden: Sequence[int], activation: str, dueling: bool) -> None:
+        super().__init__()
+        self.net, self.dueling = MLP([obs_dim, *hidden, n_actions + dueling], activation), dueling
+
+    def forward(self, obs: Tensor) -> Tensor:
+        outputs = self.net(obs)
+        if not self.dueling:
+            return outputs
+        value, advantages = outputs[..., :1], outputs[..., 1:]
+        return value + advantages - advantages.mean(-1, keepdim=True)
+
+
 class Target(nn.Module):
     """A copy of a network that gets no gradients, and stays in evaluation mode."""
 

@@ -3,12 +3,12 @@
 from torch import nn
 
 from spinup.fast.linear import is_untouched
-from spinup.nets.critics import Critics, ValueFunction
+from spinup.nets.critics import Critics, QNetwork, ValueFunction
 from spinup.nets.mlp import MLP
 from spinup.nets.policies import CategoricalPolicy, DeterministicActor, GaussianPolicy, SquashedGaussianActor
 
 _MODELESS = (
-    nn.Linear, nn.LayerNorm, nn.ModuleList, MLP, Critics, ValueFunction,
+    nn.Linear, nn.LayerNorm, nn.ModuleList, MLP, Critics, QNetwork, ValueFunction,
     CategoricalPolicy, DeterministicActor, GaussianPolicy, SquashedGaussianActor,
 )  # fmt: skip
 

@@ -8,6 +8,7 @@ import pytest
 import torch
 import toys
 from helpers import (
+    CONTINUOUS,
     OFF_POLICY,
     ON_POLICY,
     DoubleDQN,
@@ -26,21 +27,21 @@ from spinup.algos import ALGORITHMS
 from spinup.fast.compile import compiling
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 @slow
 def test_learns_to_match(name):
     check_learns_to_match(name)
 
 
-@pytest.mark.parametrize("name", [*ON_POLICY, DoubleDQN])
+@pytest.mark.parametrize("name", [*ON_POLICY, "dqn", DoubleDQN])
 @slow
 def test_learns_discrete_actions_that_start_below_zero(name):
     check_learns_the_sign(name, output_dir="run")
-    policy = spinup.load_policy("run", algorithm=None if name in ON_POLICY else name)
+    policy = spinup.load_policy("run", algorithm=None if name in ALGORITHMS else name)
     assert policy(np.array([[-0.5, 0], [0.5, 0]])).tolist() == [-1, 1]
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 @slow
 def test_reaches_the_best_action_in_lopsided_bounds(name):
     settings = learning_settings(name) | ({"beta": 1.1} if name == "sop" else {})
@@ -83,7 +84,7 @@ def test_the_number_of_environments_does_not_change_the_amount_of_learning(name)
     assert three["TotalEnvInteracts"].tolist() == [51, 102, 150, 201]
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 @pytest.mark.parametrize("terminates", [False, True])
 @slow
 def test_a_time_limit_is_not_death(name, terminates):
@@ -103,7 +104,7 @@ def test_a_time_limit_is_not_death(name, terminates):
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 def test_compiled_and_eager_updates_agree(name):
     results, complaints = [], []
     for enabled in False, True:
@@ -162,5 +163,5 @@ def test_a_leftover_row_or_equal_advantages_give_a_finite_update(name, rollout):
 
 @pytest.mark.parametrize("name", OFF_POLICY)
 def test_off_policy_methods_refuse_discrete_actions(name):
-    with pytest.raises(spinup.UsageError, match=r"cannot handle discrete actions.*vpg, trpo, ppo"):
+    with pytest.raises(spinup.UsageError, match=r"cannot handle discrete actions.*vpg, trpo, ppo, dqn"):
         tiny(name, "Sign-v0")

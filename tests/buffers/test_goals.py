@@ -144,10 +144,12 @@ class BitFlip(gym.Env):
 
 
 @slow
-def test_hindsight_makes_bit_flipping_learnable():
+@pytest.mark.parametrize("method", [DoubleDQN, "dqn"])
+def test_hindsight_makes_bit_flipping_learnable(method):
     settings = {"steps": 4000, "steps_per_epoch": 4000, "max_ep_len": 10, "batch_size": 64, "gamma": 0.9, "lr": 3e-3}
+    settings |= {"updates_per_step": 1, "hidden_sizes": (128,)} if method == "dqn" else {}
     rates = [
-        tiny(DoubleDQN, BitFlip, replay=replay, goal_offset=True, num_test_episodes=50, **settings).learn()[
+        tiny(method, BitFlip, replay=replay, goal_offset=True, num_test_episodes=50, **settings).learn()[
             "TestSuccessRate"
         ][0]
         for replay in ("her", "uniform")

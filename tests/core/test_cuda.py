@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import (
+    CONTINUOUS,
     DoubleDQN,
     assert_same_weights,
     check_resumes_exactly,
@@ -40,7 +41,7 @@ def updated(algorithm, device):
     return reports
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 def test_updates_equal_those_on_the_cpu(name, monkeypatch):
     monkeypatch.setattr(torch, "randn_like", lambda like: torch.randn(like.shape).to(like.device))
     on_cpu, on_gpu = comparable(name), comparable(name, device="cuda")
@@ -52,7 +53,7 @@ def test_updates_equal_those_on_the_cpu(name, monkeypatch):
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 def test_compiled_and_eager_updates_agree(name):
     eager, fast = comparable(name, device="cuda"), comparable(name, device="cuda")
     expected = updated(eager, "cuda")
@@ -65,13 +66,13 @@ def test_compiled_and_eager_updates_agree(name):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", CONTINUOUS)
 def test_learns_to_match(name, mode):
     check_learns_to_match(name, device="cuda", compile=mode)
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", ["ppo", DoubleDQN])
+@pytest.mark.parametrize("name", ["ppo", "dqn", DoubleDQN])
 def test_learns_discrete_actions(name, mode):
     check_learns_the_sign(name, device="cuda", compile=mode)
 

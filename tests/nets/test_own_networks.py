@@ -8,6 +8,7 @@ import pytest
 import torch
 import toys
 from helpers import (
+    CONTINUOUS,
     ON_POLICY,
     ReplayRecorder,
     assert_same_runs,
@@ -27,7 +28,7 @@ from spinup.imports import load_class
 from spinup.nets import MLP, DeterministicActor, Target, eval_mode
 
 LAYERS = {"dropout": lambda width: nn.Dropout(0.05), "batch norm": nn.BatchNorm1d}
-METHODS = [name for name in ALGORITHMS if name != "crossq"]  # it has batch statistics of its own
+METHODS = [name for name in CONTINUOUS if name != "crossq"]  # it has batch statistics of its own
 
 
 def with_layer(name, layer):

@@ -1,0 +1,73 @@
+"""Deep Q-network (Mnih et al., 2015), with double Q-learning (arXiv:1509.06461) and a dueling head (arXiv:1511.06581).
+
+    minimise  E[ (Q(s, a) - y)^2 ],   y = r + gamma Q_target(s', argmax_a' Q(s', a'))
+
+Departures: returns span three steps, the loss is the squared error and not Huber's, the optimiser is Adam,
+observations are standardised, and the target network follows by Polyak averaging where the paper copies it.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from spinup import Adam, Batch, OffPolicy, Spec, compiled, setting
+from spinup.nets import QNetwork, Target, eval_mode
+from spinup.settings import BatchSize, CountOrZero, Fraction, LearningRate
+
+
+class DQN(OffPolicy):
+    """Deep Q-network, for discrete actions."""
+
+    class Config(OffPolicy.Config):
+        replay: str = "nstep"
+        normalize_obs: bool = True
+        batch_size: BatchSize = 128
+        start_steps: CountOrZero = 1000
+        updates_per_step: float = 0.5
+        polyak: float = 0.99
+        lr: LearningRate = setting(5e-4, "learning rate")
+        double: bool = setting(True, "choose the next action with the online network, and value it with the target")
+        dueling: bool = setting(True, "learn the state's value and the actions' advantages apart")
+        final_epsilon: Fraction = setting(0.05, "chance of a random action, once it has fallen from 1")
+        exploration_fraction: float = setting(0.1, "share of --steps over which that chance falls", gt=0, le=1)
+
+    action_kinds = ("discrete",)
+    policy_attributes = ("q",)
+    config: Config
+
+    def networks(self, spec: Spec) -> nn.Module:
+        """The Q-network, obs -> [B, n_actions]."""
+        config = self.config
+        return QNetwork(spec.obs_dim, spec.n_actions, config.hidden_sizes, config.activation, config.dueling)
+
+    def build(self, spec: Spec) -> None:
+        self.q = self.networks(spec)
+        self.target_q = Target(self.q)
+        self.optimizer = Adam(self.q.parameters(), self.config.lr)
+
+    @property
+    def epsilon(self) -> float:
+        fallen = min(self.progress / self.config.exploration_fraction, 1.0)
+        return 1 + fallen * (self.config.final_epsilon - 1)
+
+    def act(self, obs: Tensor, explore: bool) -> Tensor:
+        with eval_mode(self.q):
+            values = self.q(obs)
+        greedy = values.argmax(-1)
+        if not explore:
+            return greedy
+        at_random = torch.rand_like(values[:, 0]) < self.epsilon
+        return torch.where(at_random, torch.randint_like(greedy, values.shape[1]), greedy)
+
+    @compiled
+    def update(self, batch: Batch) -> dict[str, Any]:
+        with torch.no_grad(), eval_mode(self.q):
+            next_values = self.target_q(batch.next_obs)  # [B, n_actions]
+            best = (self.q(batch.next_obs) if self.config.double else next_values).argmax(-1, keepdim=True)
+            target = batch.reward + batch.discount * next_values.gather(1, best)[:, 0]
+        q = self.q(batch.obs).gather(1, batch.action[:, None])[:, 0]
+        loss = (batch.weight * (q - target).square()).mean()
+        self.optimizer.step(loss)
+        self.target_q.follow(self.q, self.config.polyak)
+        return {"QVals": q, "LossQ": loss, "priority": (q - target).abs()}
