@@ -9,6 +9,7 @@ from spinup import Adam, Batch, OnPolicy, Spec, compiled, gae, setting
 from spinup.fast.for_each import for_each
 from spinup.fast.numpy_policy import NumpyPolicy
 from spinup.nets import MLP, CategoricalPolicy, GaussianPolicy, ValueFunction, eval_mode, policy_for
+from spinup.nets.policies import StochasticPolicy
 from spinup.seeding import derive_seed
 from spinup.settings import Count, Fraction, LearningRate, Repeats
 
@@ -40,6 +41,7 @@ class PolicyGradient(OnPolicy):
         def is_spent_at_end(self) -> bool:
             return self.lr_decay
 
+    action_kinds = (*OnPolicy.action_kinds, "multi_discrete")
     policy_attributes = ("policy",)
     config: Config
     _numpy_policy: NumpyPolicy | None = None  # a quicker way to sample from the stock policies
@@ -51,7 +53,7 @@ class PolicyGradient(OnPolicy):
         stock = () if self._spinup.clock.is_stopped else (GaussianPolicy, CategoricalPolicy, MLP)
         self._numpy_policy = NumpyPolicy(derive_seed(self.config.seed, "noise"), stock)
 
-    def networks(self, spec: Spec) -> tuple[GaussianPolicy | CategoricalPolicy, ValueFunction]:
+    def networks(self, spec: Spec) -> tuple[StochasticPolicy, ValueFunction]:
         """The policy, obs -> a distribution with one log_prob for each row, and the value function, obs -> [B].
 
         The policy also has `act(obs, explore)`, which gives a sample or the mode.

@@ -26,6 +26,7 @@ _KINDS = {
     "bounded": "continuous actions",
     "unbounded": "continuous actions without bounds",
     "discrete": "discrete actions",
+    "multi_discrete": "several discrete actions at once",
 }
 
 

@@ -1,6 +1,6 @@
 """The built-in methods by name, for messages that should not wait for their classes to load."""
 
-_ANY, _BOUNDED = ("bounded", "unbounded", "discrete"), ("bounded",)
+_ANY, _BOUNDED = ("bounded", "unbounded", "discrete", "multi_discrete"), ("bounded",)
 
 # The kinds of action that each takes. A test holds this to the classes.
 METHODS = {

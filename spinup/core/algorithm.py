@@ -139,7 +139,7 @@ class OnPolicy(Algorithm):
     class Config(RolloutConfig):  # type: ignore[misc, unused-ignore]
         pass
 
-    action_kinds = ("bounded", "unbounded", "discrete")
+    action_kinds: ClassVar[tuple[ActionKind, ...]] = ("bounded", "unbounded", "discrete")
     _spinup_family = staticmethod(from_rollouts)
 
 

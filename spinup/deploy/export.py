@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from spinup.core.algorithm import Algorithm
 from spinup.core.policy import Policy
-from spinup.envs.actions import BoxActions, DiscreteActions
+from spinup.envs.actions import BoxActions, DiscreteActions, MultiDiscreteActions
 from spinup.errors import TrainingError, UsageError, describe
 from spinup.runs.files import write_atomically
 
@@ -50,6 +50,8 @@ class _Graph(nn.Module):
         action, actions = result[0] if isinstance(result, tuple) else result, spec.actions
         if isinstance(actions, DiscreteActions):
             return action.long() + actions.start
+        if isinstance(actions, MultiDiscreteActions):
+            return (action.long() + torch.tensor(actions.starts.tolist())).reshape(-1, *actions.space.shape)
         assert isinstance(actions, BoxActions)
         scaled = _constant(actions.centre) + _constant(actions.half_range) * action
         low, high = actions.float32_bounds()

@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 from spinup.errors import UsageError
 from spinup.fast.finite import all_finite
 
-ActionKind = Literal["bounded", "unbounded", "discrete"]
+ActionKind = Literal["bounded", "unbounded", "discrete", "multi_discrete"]
 
 # Some environments write "no bound" as the largest float.
 _NO_BOUND = 1e9
@@ -113,12 +113,45 @@ class DiscreteActions:
         return rng.integers(self.count, size=rows)
 
 
+class MultiDiscreteActions:
+    """Several choices at once, as a flat row of indices from 0. A MultiBinary's choices have two options each."""
+
+    kind: ActionKind = "multi_discrete"
+    dtype: type = np.int64
+
+    def __init__(self, space: spaces.MultiDiscrete | spaces.MultiBinary) -> None:
+        self.space = space
+        if isinstance(space, spaces.MultiBinary):
+            space = spaces.MultiDiscrete(np.full(space.shape, 2))
+        self.starts, self.counts = space.start.astype(np.int64).ravel(), space.nvec.astype(np.int64).ravel()
+        self.width = len(self.counts)
+        self.shape: tuple[int, ...] = (self.width,)
+
+    def check(self, action: np.ndarray) -> str | None:
+        is_valid = ((action >= 0) & (action < self.counts) & (action == np.floor(action))).all()
+        return None if is_valid else f"{action}; indices go from 0 to {self.counts - 1}."
+
+    def clip(self, action: np.ndarray) -> np.ndarray:
+        return action
+
+    def to_env(self, action: np.ndarray) -> Any:
+        return (action + self.starts).astype(self.space.dtype).reshape(action.shape[:-1] + self.space.shape)
+
+    def from_env(self, action: np.ndarray) -> np.ndarray:
+        return np.asarray(action, np.int64).reshape(len(action), self.width) - self.starts
+
+    def random(self, rng: np.random.Generator, rows: int) -> np.ndarray:
+        return rng.integers(self.counts, size=(rows, self.width))
+
+
 def actions_for(space: Space[Any]) -> Actions:
     if isinstance(space, spaces.Discrete):
         return DiscreteActions(space)
+    if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+        return MultiDiscreteActions(space)
     if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
         return BoxActions(space)
     raise UsageError(
         f"No method here handles the action space {space}. Wrap the environment (gymnasium.ActionWrapper) "
-        "so that it takes a float Box (every method) or a Discrete (vpg, trpo, ppo)."
+        "so that it takes a float Box, a Discrete, a MultiDiscrete or a MultiBinary."
     )

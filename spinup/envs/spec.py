@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from spinup.envs.actions import DiscreteActions, actions_for
+from spinup.envs.actions import DiscreteActions, MultiDiscreteActions, actions_for
 from spinup.envs.observations import ObservationLayout
 from spinup.errors import UsageError
 
@@ -14,7 +14,8 @@ class Spec:
     """Sizes and spaces, as `build` receives them.
 
     `slices` names each part of the flat observation. With discrete actions `act_dim` is 1;
-    with continuous ones `n_actions` is 0.
+    with continuous ones `n_actions` is 0. For MultiDiscrete and MultiBinary actions, `action_counts` has the number of
+    options of each of the `act_dim` choices.
     """
 
     def __init__(self, observation_space: Space[Any], action_space: Space[Any], goal_offset: bool = False) -> None:
@@ -26,6 +27,7 @@ class Spec:
         self.act_dim = self.actions.width
         self.discrete = self.actions.kind == "discrete"
         self.n_actions = self.actions.count if isinstance(self.actions, DiscreteActions) else 0
+        self.action_counts = self.actions.counts.tolist() if isinstance(self.actions, MultiDiscreteActions) else []
         self.goal_offset = goal_offset
         if goal_offset:
             if not self.has_goals:
@@ -42,7 +44,9 @@ class Spec:
     def summary(self) -> str:
         """One line that is equal for two tasks if a policy for one fits the other."""
         parts = ", ".join(f"{name}{list(part.shape)}" for name, part in self.layout.parts.items())
-        actions = f"{self.n_actions} discrete" if self.n_actions else f"{self.act_dim} continuous"
+        actions = (
+            f"{counts} discrete" if (counts := self.n_actions or self.action_counts) else f"{self.act_dim} continuous"
+        )
         return f"{parts} ({self.layout.width} inputs); {actions} actions"
 
     def other_meaning(self, other: "Spec") -> str | None:

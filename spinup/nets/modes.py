@@ -5,11 +5,17 @@ from torch import nn
 from spinup.fast.linear import is_untouched
 from spinup.nets.critics import Critics, QNetwork, ValueFunction
 from spinup.nets.mlp import MLP
-from spinup.nets.policies import CategoricalPolicy, DeterministicActor, GaussianPolicy, SquashedGaussianActor
+from spinup.nets.policies import (
+    CategoricalPolicy,
+    DeterministicActor,
+    GaussianPolicy,
+    MultiCategoricalPolicy,
+    SquashedGaussianActor,
+)
 
 _MODELESS = (
     nn.Linear, nn.LayerNorm, nn.ModuleList, MLP, Critics, QNetwork, ValueFunction,
-    CategoricalPolicy, DeterministicActor, GaussianPolicy, SquashedGaussianActor,
+    CategoricalPolicy, DeterministicActor, GaussianPolicy, MultiCategoricalPolicy, SquashedGaussianActor,
 )  # fmt: skip
 
 

@@ -40,10 +40,40 @@ class CategoricalPolicy(nn.Module):
         return Categorical(logits=self.net(obs), validate_args=False)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        logits = self.net(obs)
-        if explore:  # adding Gumbel noise makes the argmax a sample
-            logits = logits - torch.empty_like(logits).exponential_().log()
-        return logits.argmax(-1)
+        return _choose(self.net(obs), explore)
+
+
+class MultiCategoricalPolicy(nn.Module):
+    """Independent choices, each among its own number of options."""
+
+    columns: Tensor
+    is_padding: Tensor
+
+    def __init__(self, obs_dim: int, counts: Sequence[int], hidden: Sequence[int], activation: str) -> None:
+        super().__init__()
+        self.net = MLP([obs_dim, *hidden, sum(counts)], activation)
+        sizes, option = torch.tensor(counts)[:, None], torch.arange(max(counts))
+        self.register_buffer("columns", sizes.cumsum(0) - sizes + option.minimum(sizes - 1), persistent=False)
+        self.register_buffer("is_padding", option >= sizes, persistent=False)
+
+    def logits(self, obs: Tensor) -> Tensor:
+        """[..., choices, most options]. The padding is finite, since -inf would make gradients NaN."""
+        return self.net(obs)[..., self.columns].masked_fill(self.is_padding, -1e9)
+
+    def forward(self, obs: Tensor) -> Distribution:
+        return Independent(Categorical(logits=self.logits(obs), validate_args=False), 1, validate_args=False)
+
+    def act(self, obs: Tensor, explore: bool) -> Tensor:
+        return _choose(self.logits(obs), explore)
+
+
+def _choose(logits: Tensor, explore: bool) -> Tensor:
+    if explore:  # adding Gumbel noise makes the argmax a sample
+        logits = logits - torch.empty_like(logits).exponential_().log()
+    return logits.argmax(-1)
+
+
+StochasticPolicy = GaussianPolicy | CategoricalPolicy | MultiCategoricalPolicy
 
 
 class DeterministicActor(nn.Module):
@@ -89,12 +119,12 @@ def log_tanh_slope(x: Tensor) -> Tensor:
     return 2 * (math.log(2) - x - F.softplus(-2 * x))
 
 
-def policy_for(
-    spec: Spec, hidden: Sequence[int], activation: str, log_std: float = -0.5
-) -> GaussianPolicy | CategoricalPolicy:
+def policy_for(spec: Spec, hidden: Sequence[int], activation: str, log_std: float = -0.5) -> StochasticPolicy:
     """The stochastic policy that suits the task's kind of action."""
     if spec.actions.kind == "discrete":
         return CategoricalPolicy(spec.obs_dim, spec.n_actions, hidden, activation)
+    if spec.actions.kind == "multi_discrete":
+        return MultiCategoricalPolicy(spec.obs_dim, spec.action_counts, hidden, activation)
     return GaussianPolicy(spec.obs_dim, spec.act_dim, hidden, activation, log_std)
 
 
