@@ -127,7 +127,7 @@ def main() -> None:
         tables.against(results.curves(), results.suite.report.last, published, "Tianshou") for results in suites[:2]
     )
     defaults = fetch_auto.curves() + [curve for curve in fetch.curves(env="FetchSlide") if "KER" in curve.method]
-    fetch_rows = [[row[0], *row[2:4], row[5]] for row in tables.fetch(defaults)]
+    fetch_rows = [[row[0], *row[2:5], row[6]] for row in tables.fetch(defaults)]
     headlines = {
         "medians": tables.as_markdown([header, *on_rows, *off_rows], 3),
         "fetch": tables.as_markdown(fetch_rows, 1),

@@ -80,7 +80,7 @@ def medians(curves: Sequence[Curve], last: int, published: dict[str, Any], rando
     for method in dict.fromkeys(method for _, method in ratios):
         each = [ratio for (_, name), ratio in ratios.items() if name == method]
         runs = [run for run in curves if run.method == method and (run.env, method) in ratios]
-        counts = _steps_text(runs[0].x[-1]), str(len(each)), str(len(runs))
+        counts = _budget(curves, method), str(len(each)), str(len(runs))
         table.append([method, *counts, _ratio_text(statistics.median(each))])
     return table
 
@@ -91,10 +91,17 @@ def against(curves: Sequence[Curve], last: int, published: dict[str, Any], sourc
     for env, method, runs in _cells(curves):
         ours, theirs = statistics.mean(_finals(runs, last)), _published(published, source, env, method)
         if not math.isnan(theirs):
-            steps = _steps_text(round(runs[0].x[-1], -4))  # the last rollout with a score may end a little early
-            sides.setdefault(f"{method}, {steps}", ([], []))[ours < theirs].append(env.partition("-")[0])
+            sides.setdefault(f"{method}, {_budget(curves, method)}", ([], []))[ours < theirs].append(
+                env.partition("-")[0]
+            )
     rows = [[method, *(", ".join(envs) for envs in both)] for method, both in sides.items()]
     return [["Method, steps", f"Above {source}", f"Below {source}"], *rows]
+
+
+def _budget(curves: Sequence[Curve], method: str) -> str:
+    """Of the method's longest run, to two digits, since the last episode with a score may end a little early."""
+    longest = max(run.x[-1] for run in curves if run.method == method)
+    return _steps_text(float(f"{longest:.2g}"))
 
 
 def _steps_to(run: Curve, success: float) -> float:
@@ -129,12 +136,14 @@ def speed_up(her: Sequence[Curve], other: Sequence[Curve], success: float) -> st
 
 
 def fetch(curves: Sequence[Curve]) -> Table:
-    table = [["Task", "Method", "Seeds", "Final success", "To 50%", "To 90%", "Speed-up at 50%", "Speed-up at 90%"]]
+    table = [["Task", "Method", "Seeds", "Steps", "Final success", "To 50%", "To 90%"]]
+    table[0] += ["Speed-up at 50%", "Speed-up at 90%"]
     for env, method, runs in _cells(curves):
         her = [run for run in curves if (run.env, run.method) == (env, HER)] if method != HER else []
         steps = [_median_and_each([_steps_to(run, success) for run in runs], _steps_text) for success in (0.5, 0.9)]
         gains = [speed_up(her, runs, success) if her else "" for success in (0.5, 0.9)]
-        table.append([env, method, str(len(runs)), _median_and_each(_finals(runs, 2), "{:.0%}".format), *steps, *gains])
+        final = _median_and_each(_finals(runs, 2), "{:.0%}".format)
+        table.append([env, method, str(len(runs)), _steps_text(runs[0].x[-1]), final, *steps, *gains])
     return table
 
 

@@ -38,8 +38,8 @@ def test_a_speed_up_is_a_lower_bound_where_her_does_not_get_there():
     her = curve("SAC+HER", "FetchPush-v4", [0, 0, 0, 0.1, 0.2, 0.5, 0.6, 0.7])
     quick = curve("SAC+HER+KER", "FetchPush-v4", [0, 0.5, 0.6, 0.9, 1, 1, 1, 1])
     assert [row[3:] for row in tables.fetch([her, quick])[1:]] == [
-        ["65%", "30k", "not reached", "", ""],
-        ["100%", "10k", "20k", "3.0x", "at least 2.0x"],
+        ["40k", "65%", "30k", "not reached", "", ""],
+        ["40k", "100%", "10k", "20k", "3.0x", "at least 2.0x"],
     ]
 
 
@@ -52,8 +52,8 @@ def test_the_fetch_table_shows_each_seed_and_bounds_a_median_that_is_not_known()
     her = [curve("SAC+HER", "FetchPush-v4", values) for values in ([0, 0, 0, 1, 1, 1], [0] * 6)]
     quick = [curve("SAC+HER+KER", "FetchPush-v4", values) for values in ([1] * 6, [0, 0, 1, 1, 1, 1])]
     slow_row, quick_row = tables.fetch(her + quick)[1:]
-    assert slow_row[3:6] == ["50% (100%, 0%)", "not reached (15k, not reached)", "not reached (20k, not reached)"]
-    assert quick_row[5::2] == ["10k (5k, 15k)", "at least 2.5x"]  # the median of 20k and at least 30k, over 10k
+    assert slow_row[4:7] == ["50% (100%, 0%)", "not reached (15k, not reached)", "not reached (20k, not reached)"]
+    assert quick_row[6::2] == ["10k (5k, 15k)", "at least 2.5x"]  # the median of 20k and at least 30k, over 10k
 
 
 def test_wall_times_run_from_the_quickest_seed_to_the_slowest():
