@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from spinup import Adam, Batch, OffPolicy, Spec, compiled, setting
 from spinup.nets import QNetwork, Target, eval_mode
-from spinup.settings import BatchSize, CountOrZero, Fraction, LearningRate
+from spinup.settings import BatchSize, CountOrZero, Fraction, LearningRate, Polyak, UpdatesPerStep
 
 
 class DQN(OffPolicy):
@@ -24,8 +24,8 @@ class DQN(OffPolicy):
         normalize_obs: bool = True
         batch_size: BatchSize = 128
         start_steps: CountOrZero = 1000
-        updates_per_step: float = 0.5
-        polyak: float = 0.99
+        updates_per_step: UpdatesPerStep = 0.5
+        polyak: Polyak = 0.99
         lr: LearningRate = setting(5e-4, "learning rate")
         double: bool = setting(True, "choose the next action with the online network, and value it with the target")
         dueling: bool = setting(True, "learn the state's value and the actions' advantages apart")

@@ -10,7 +10,18 @@ from spinup.config.roles import Stopping, Watching
 from spinup.errors import did_you_mean
 from spinup.naming import DEEPEST, depth
 from spinup.nets.mlp import ACTIVATIONS
-from spinup.settings import BatchSize, Count, CountOrZero, Episodes, Fraction, Positive, Widths, setting
+from spinup.settings import (
+    BatchSize,
+    Count,
+    CountOrZero,
+    Episodes,
+    Fraction,
+    Polyak,
+    Positive,
+    UpdatesPerStep,
+    Widths,
+    setting,
+)
 
 
 class RunConfig(Watching, Stopping):
@@ -99,10 +110,8 @@ class ReplayConfig(RunConfig):
     update_every: Count | Literal["episode"] = setting(
         50, "steps between groups of updates; `episode` updates whenever an episode ends"
     )
-    updates_per_step: float = setting(1.0, "updates for each environment step", ge=1e-4, le=1000)
-    polyak: float = setting(
-        0.995, "share of its old weights that a target network keeps at each update (1 - tau)", ge=0, lt=1
-    )
+    updates_per_step: UpdatesPerStep = setting(1.0, "updates for each environment step")
+    polyak: Polyak = setting(0.995, "share of its old weights that a target network keeps at each update (1 - tau)")
 
 
 class RolloutConfig(RunConfig):
