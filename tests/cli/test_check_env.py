@@ -45,7 +45,7 @@ gym.register("WrongReward-v0", WrongReward)
         (
             "Unseeded-v0",
             0,
-            ["warning  actions", "warning  seeding", "warning  time limit", "Algorithms: vpg, trpo, ppo, dqn\n"],
+            ["warning  actions", "warning  seeding", "warning  time limit", "Algorithms: vpg, trpo, ppo\n"],
         ),
         ("WrongReward-v0", 1, ["error    goals", "Replay wrappers: ere, nstep, per"]),
         ("Faulty-v0 --env_kwargs:fault old", 1, ["error    API", "Port it to Gymnasium"]),
