@@ -63,11 +63,12 @@ def test_the_her_papers_cycle_is_40_updates_and_one_target_move(monkeypatch):
 @pytest.mark.parametrize(
     ("env", "settings", "count"),
     [
-        (lambda: "Hopper-v4", {}, 16),
-        (lambda: EnvSource("Hopper-v4").make(), {}, 1),
-        (lambda: EnvSource("Hopper-v4").make, {}, 1),
-        (lambda: "Hopper-v4", {"steps_per_epoch": 10}, 1),
-        (lambda: "Hopper-v4", {"preset": "spinningup"}, 1),
+        (lambda: "HalfCheetah-v4", {}, 16),
+        (lambda: "Hopper-v4", {}, 1),
+        (lambda: EnvSource("HalfCheetah-v4").make(), {}, 1),
+        (lambda: EnvSource("HalfCheetah-v4").make, {}, 1),
+        (lambda: "HalfCheetah-v4", {"steps_per_epoch": 10}, 1),
+        (lambda: "HalfCheetah-v4", {"preset": "spinningup"}, 1),
     ],
 )
 def test_ppo_takes_several_environments_only_where_it_can_make_them(env, settings, count):
