@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from spinup.algos.dqn import DQN as DQN
     from spinup.algos.policy_gradient import PolicyGradient as PolicyGradient
     from spinup.algos.ppo import PPO as PPO
+    from spinup.algos.recurrent_ppo import RecurrentPPO as RecurrentPPO
     from spinup.algos.sac import SAC as SAC
     from spinup.algos.sop import SOP as SOP
     from spinup.algos.td3 import TD3 as TD3
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
 
 # Imported at first use, so that `--help` and `plot` do not wait for PyTorch.
 _EXPORTS = {
-    "algos": ("VPG", "TRPO", "PPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC", "TD7", "DQN"),
+    "algos": ("VPG", "TRPO", "PPO", "RecurrentPPO", "DDPG", "TD3", "SAC", "SOP", "CrossQ", "TQC", "TD7", "DQN"),
     "algos.actor_critic": ("ActorCritic",),
     "algos.policy_gradient": ("PolicyGradient",),
     "buffers": ("Batch", "gae"),

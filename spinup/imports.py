@@ -1,13 +1,14 @@
-"""Import a class that the user names as `file.py:Class` or `package.module:Class`."""
+"""Import a class or function that the user names as `file.py:Class` or `package.module:Class`."""
 
 import hashlib
 import importlib
 import importlib.util
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from spinup.errors import UsageError, describe, did_you_mean
 
@@ -17,10 +18,28 @@ T = TypeVar("T")
 def load_class(reference: str, base: type[T]) -> type[T]:
     """Run the named file or module, and return its subclass of `base`. Never call this on a run folder's text."""
     where, _, name = reference.rpartition(":")
+    found = vars(load_module(where)).items()
+    classes = {key: value for key, value in found if isinstance(value, type) and issubclass(value, base)}
+    if name not in classes:
+        raise UsageError(f"{where} has no {base.__name__} subclass named {name}.{did_you_mean(name, classes)}")
+    return classes[name]
+
+
+def load_callable(reference: str) -> Callable[..., Any]:
+    """As `load_class`, for any class or function."""
+    where, _, name = reference.rpartition(":")
+    module = load_module(where)
+    if not callable(found := getattr(module, name, None)):
+        raise UsageError(f"{where} has no class or function named {name}.{did_you_mean(name, vars(module))}")
+    return found
+
+
+def load_module(where: str) -> ModuleType:
+    """`where` is file.py or package.module."""
     if where.endswith(".py") and not Path(where).is_file():
         raise UsageError(f"There is no file {where} (looked from {Path.cwd()}).")
     try:
-        module = _import_file(Path(where).resolve()) if where.endswith(".py") else import_module(where)
+        return _import_file(Path(where).resolve()) if where.endswith(".py") else import_module(where)
     except Exception as error:
         lines = [
             frame.lineno
@@ -28,10 +47,6 @@ def load_class(reference: str, base: type[T]) -> type[T]:
             if Path(frame.filename) == Path(where).resolve()
         ]
         raise UsageError(f"Cannot import {where}{f', line {lines[-1]}' if lines else ''}: {describe(error)}") from error
-    classes = {key: value for key, value in vars(module).items() if isinstance(value, type) and issubclass(value, base)}
-    if name not in classes:
-        raise UsageError(f"{where} has no {base.__name__} subclass named {name}.{did_you_mean(name, classes)}")
-    return classes[name]
 
 
 def import_module(name: str) -> ModuleType:

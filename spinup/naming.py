@@ -88,3 +88,8 @@ def run_path(data_dir: str | Path, exp_name: str, seed: int | None, datestamp: b
     day, second = (time.strftime("%Y-%m-%d_"), time.strftime("%Y-%m-%d_%H-%M-%S-")) if datestamp else ("", "")
     experiment = user_path(data_dir) / f"{day}{exp_name}"
     return experiment if seed is None else experiment / f"{second}{exp_name}_s{seed}"
+
+
+def env_label(reference: str) -> str:
+    """An environment as results name it: without the place of the file that defines it."""
+    return reference.rpartition(".py:")[2]

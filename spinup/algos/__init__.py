@@ -4,6 +4,7 @@ from spinup.algos.crossq import CrossQ
 from spinup.algos.ddpg import DDPG
 from spinup.algos.dqn import DQN
 from spinup.algos.ppo import PPO
+from spinup.algos.recurrent_ppo import RecurrentPPO
 from spinup.algos.sac import SAC
 from spinup.algos.sop import SOP
 from spinup.algos.td3 import TD3
@@ -11,12 +12,13 @@ from spinup.algos.td7 import TD7
 from spinup.algos.tqc import TQC
 from spinup.algos.trpo import TRPO
 from spinup.algos.vpg import VPG
+from spinup.config.identity import algorithm_id
 from spinup.core.algorithm import Algorithm
 from spinup.errors import UsageError, did_you_mean
 from spinup.imports import load_class
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
-    cls.__name__.lower(): cls for cls in (VPG, TRPO, PPO, DDPG, TD3, SAC, SOP, CrossQ, TQC, TD7, DQN)
+    algorithm_id(cls): cls for cls in (VPG, TRPO, PPO, RecurrentPPO, DDPG, TD3, SAC, SOP, CrossQ, TQC, TD7, DQN)
 }
 
 

@@ -34,6 +34,8 @@ class ActorCritic(OffPolicy):
             return self
 
     action_kinds = ("bounded",)
+    observation_kinds = ("vector", "image")
+    cnn_teacher = "critic_optimizer"
     config: Config
 
     def make_critics(self, spec: Spec, count: int, outputs: int = 1) -> Critics:

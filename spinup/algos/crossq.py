@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from spinup import Adam, Batch, Spec, compiled, setting
 from spinup.algos.sac import SAC
 from spinup.nets import Critics, RenormedMLP, SquashedGaussianActor, Target, combine
-from spinup.settings import BatchSize, Repeats
+from spinup.settings import BatchSize, Polyak, Repeats
 
 
 class CrossQ(SAC):
@@ -26,7 +26,7 @@ class CrossQ(SAC):
     class Config(SAC.Config):
         normalize_obs: bool = False  # batch renormalisation does it
         batch_size: BatchSize = 256
-        polyak: float = setting(0.0, "not used: there are no target networks", ge=0, lt=1)
+        polyak: Polyak = setting(0.0, "not used: there are no target networks")
         polyak_per: Literal["update", "burst"] = setting("update", "not used either")
         policy_delay: Repeats = setting(3, "critic updates for each actor update")
 

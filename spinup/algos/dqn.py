@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from spinup import Adam, Batch, OffPolicy, Spec, compiled, setting
-from spinup.nets import QNetwork, Target, eval_mode
+from spinup.nets import Inputs, QNetwork, Target, eval_mode
+from spinup.nets.policies import FORBIDDEN
 from spinup.settings import BatchSize, CountOrZero, Fraction, LearningRate, Polyak, UpdatesPerStep
 
 
@@ -33,6 +34,8 @@ class DQN(OffPolicy):
         exploration_fraction: float = setting(0.1, "share of --steps over which that chance falls", gt=0, le=1)
 
     action_kinds = ("discrete",)
+    observation_kinds = ("vector", "image")
+    takes_masks = True
     policy_attributes = ("q",)
     config: Config
 
@@ -42,7 +45,8 @@ class DQN(OffPolicy):
         return QNetwork(spec.obs_dim, spec.n_actions, config.hidden_sizes, config.activation, config.dueling)
 
     def build(self, spec: Spec) -> None:
-        self.q = self.networks(spec)
+        inputs = Inputs(spec, self.make_cnn)
+        self.q = inputs.action_values(self.networks(inputs.spec))
         self.target_q = Target(self.q)
         self.optimizer = Adam(self.q.parameters(), self.config.lr)
 
@@ -54,11 +58,10 @@ class DQN(OffPolicy):
     def act(self, obs: Tensor, explore: bool) -> Tensor:
         with eval_mode(self.q):
             values = self.q(obs)
-        greedy = values.argmax(-1)
-        if not explore:
-            return greedy
-        at_random = torch.rand_like(values[:, 0]) < self.epsilon
-        return torch.where(at_random, torch.randint_like(greedy, values.shape[1]), greedy)
+        if explore:
+            at_random = torch.rand_like(values[:, :1]) < self.epsilon
+            values = torch.where(at_random & (values > FORBIDDEN), torch.rand_like(values), values)
+        return values.argmax(-1)
 
     @compiled
     def update(self, batch: Batch) -> dict[str, Any]:

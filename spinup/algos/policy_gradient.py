@@ -1,6 +1,6 @@
 """What VPG, TRPO and PPO share: the networks, the advantages, and the regression of the value function."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from torch import Tensor
 from spinup import Adam, Batch, OnPolicy, Spec, compiled, gae, setting
 from spinup.fast.for_each import for_each
 from spinup.fast.numpy_policy import NumpyPolicy
-from spinup.nets import MLP, CategoricalPolicy, GaussianPolicy, ValueFunction, eval_mode, policy_for
+from spinup.nets import MLP, CategoricalPolicy, GaussianPolicy, Inputs, ValueFunction, eval_mode, policy_for
 from spinup.nets.policies import StochasticPolicy
 from spinup.seeding import derive_seed
 from spinup.settings import Count, Fraction, LearningRate, Repeats
@@ -42,12 +42,16 @@ class PolicyGradient(OnPolicy):
             return self.lr_decay
 
     action_kinds = (*OnPolicy.action_kinds, "multi_discrete")
-    policy_attributes = ("policy",)
+    observation_kinds = ("vector", "image")
+    takes_masks = True
+    policy_attributes: ClassVar[tuple[str, ...]] = ("policy",)
     config: Config
     _numpy_policy: NumpyPolicy | None = None  # a quicker way to sample from the stock policies
 
     def build(self, spec: Spec) -> None:
-        self.policy, self.value = self.networks(spec)
+        inputs = Inputs(spec, self.make_cnn)
+        policy, value = self.networks(inputs.spec)
+        self.policy, self.value = inputs.policy(policy), inputs.value(value)
         self.value_optimizer = Adam(self.value.parameters(), self.config.vf_lr)
         # A loaded policy draws from PyTorch's generator instead, which its user can seed.
         stock = () if self._spinup.clock.is_stopped else (GaussianPolicy, CategoricalPolicy, MLP)

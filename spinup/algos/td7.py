@@ -166,9 +166,9 @@ class TD7(ActorCritic):
     def end_step(self, step: Step) -> None:
         """The policy stays frozen until an episode falls below the record, or enough have passed to set a new one."""
         self.open_returns = np.where(step.index == 0, 0, self.open_returns) + step.reward
-        if not (step.has_endings and self.episodes_to_judge) or clock(self).steps <= self.config.start_steps:
+        if not (self.episodes_to_judge and step.completed.any()) or clock(self).steps <= self.config.start_steps:
             return
-        self.judged += self.open_returns[step.episode_end].tolist()
+        self.judged += self.open_returns[step.completed].tolist()
         if min(self.judged) >= self.record and len(self.judged) >= self.episodes_to_judge:
             self.record, self.has_checkpoint = min(self.judged), True
             self.checkpoint[0].take(self.actor)

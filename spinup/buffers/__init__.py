@@ -8,6 +8,7 @@ from spinup.buffers.loss_adjusted import LossAdjusted
 from spinup.buffers.moved import Moved
 from spinup.buffers.n_step import NStep
 from spinup.buffers.prioritized import Prioritized
+from spinup.buffers.random_shift import RandomShift
 from spinup.buffers.recent_emphasis import RecentEmphasis
 from spinup.buffers.relocation import Relocation
 from spinup.buffers.replay import Replay
@@ -27,6 +28,7 @@ __all__ = [
     "Moved",
     "NStep",
     "Prioritized",
+    "RandomShift",
     "RecentEmphasis",
     "Relocation",
     "Replay",

@@ -40,7 +40,7 @@ class GoalJitter(Wrapper):
                 f"{env_name(env)} has no distance_threshold. Give --ger:radius, the distance within which "
                 "a goal counts as reached (0.45 in Gymnasium-Robotics' mazes)."
             )
-        width = part.columns.stop - part.columns.start
+        width = part.width
         is_pose = width == 7 and env_attribute(env, "rotation_threshold") is not None  # the rest is a quaternion
         self._dims = self.config.dims or (3 if is_pose else goal_dims(env, self.context.spec))
         if self._dims > width:

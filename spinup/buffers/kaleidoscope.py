@@ -36,6 +36,8 @@ class Kaleidoscope(Wrapper):
         self._given_symmetry = symmetry
 
     def setup(self) -> None:
+        if self.context.spec.masks:
+            raise UsageError("ker cannot mirror action masks. Drop it from --replay, or use --action_masks off.")
         self._symmetry = self._given_symmetry or declared_symmetry(self.context.env)
         self._planes = self.config.planes or self._symmetry.planes
         if self._planes > 1 and self._symmetry.planes == 1:
@@ -48,10 +50,16 @@ class Kaleidoscope(Wrapper):
 def change_frames(samples: Samples, spec: Spec, symmetry: Symmetry, rng: np.random.Generator, planes: int) -> Samples:
     """Show each row in a frame of its own. Extras stay as they are, since what they mean is unknown."""
     layout, actions, rows = spec.layout, spec.actions, len(samples.ids)
+
+    def transformed(flat: np.ndarray) -> np.ndarray:
+        return layout.flatten(symmetry.observation(layout.unflatten(flat), frames), (rows,))
+
     try:
         frames = symmetry.draw(rng, rows, planes)
-        samples.obs = layout.flatten(symmetry.observation(layout.unflatten(samples.obs), frames), (rows,))
-        samples.next_obs = layout.flatten(symmetry.observation(layout.unflatten(samples.next_obs), frames), (rows,))
+        samples.obs, samples.next_obs = (
+            transformed(each) if spec.rows.is_plain else spec.rows.join([*map(transformed, spec.rows.split(each))])
+            for each in (samples.obs, samples.next_obs)
+        )
         samples.action = actions.from_env(symmetry.action(actions.to_env(samples.action), frames))
     except Exception as error:
         raise TrainingError(

@@ -10,6 +10,7 @@ from spinup.buffers.loss_adjusted import LossAdjusted
 from spinup.buffers.moved import Moved
 from spinup.buffers.n_step import NStep
 from spinup.buffers.prioritized import Prioritized
+from spinup.buffers.random_shift import RandomShift
 from spinup.buffers.recent_emphasis import RecentEmphasis
 from spinup.buffers.relocation import Relocation
 from spinup.buffers.storage import ReplayBuffer
@@ -24,6 +25,7 @@ WRAPPERS: dict[str, type[Wrapper]] = {
         Kaleidoscope,
         GoalJitter,
         Relocation,
+        RandomShift,
         Moved,
         RecentEmphasis,
         NStep,

@@ -48,7 +48,7 @@ class RecentEmphasis(Wrapper):
         if self.config.schedule != "adaptive":
             return
         self._open_returns = np.where(step.index == 0, 0, self._open_returns) + step.reward
-        self._period_returns += self._open_returns[step.episode_end].tolist()
+        self._period_returns += self._open_returns[step.completed].tolist()
         while self.context.storage.count >= (len(self._period_means) + 1) * self.config.period:
             self._period_means.append(float(np.mean(self._period_returns or np.nan)))
             self._period_returns = []

@@ -61,7 +61,7 @@ class Replay:
             warn(
                 f"The ReplayBuffer held {len(self.storage):,} transitions, and is emptied. Pass a new one to keep them."
             )
-        self.storage.clear(capacity or self.storage.requested_capacity or 1_000_000, num_envs)
+        self.storage.clear(capacity or self.storage.requested_capacity or 1_000_000, num_envs, self.spec)
         self.wrappers = [_Uniform(self.storage), *sorted(plan.wrappers, key=lambda wrapper: wrapper.order)]
         self._drawer, self._lookahead = self._only("draw"), self._only("lookahead")
         self._watchers, self.listeners = self._overriding("added"), self._overriding("feedback")
@@ -122,6 +122,9 @@ class Replay:
         if self.storage.lanes > 1:
             raise UsageError(f"This replay is for {self.storage.lanes} environments; give add() a Step of them all.")
         first, second = (self.spec.layout.flatten(each)[None] for each in (obs, next_obs))
+        if self.spec.images and self._next_index:  # pixels are stored once, so after a jump an episode must begin
+            newest = self.storage.read("next_obs", np.array([self.storage.count - 1]))
+            self._next_index *= np.array_equal(newest[:, self.spec.rows.pixels], first[:, self.spec.rows.pixels])
         unit_action, index = self.spec.actions.from_env(np.array([action])), np.array([self._next_index], np.int32)
         ends = np.array([bool(terminated)]), np.array([bool(terminated or truncated)])
         self.add(Step(first, unit_action, np.array([reward], float), second, *ends, index, {}, [info or {}]))
@@ -132,7 +135,7 @@ class Replay:
 
     def batches(self, count: int, progress: float) -> Iterator[Batch]:
         self._fit_normalizer()
-        rows = min(_MOST_ROWS_PER_DRAW, _MOST_BYTES_PER_DRAW // (2 * self.spec.layout.bytes))
+        rows = min(_MOST_ROWS_PER_DRAW, _MOST_BYTES_PER_DRAW // (8 * self.spec.rows.width))
         at_once = 1 if self.listeners else max(rows // self._batch_size, 1)
         for first in range(0, count, at_once):
             updates = np.arange(first, min(first + at_once, count))

@@ -1,13 +1,17 @@
 """Replay storage: a ring of raw transitions that sampling never rewrites."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from spinup.buffers.frames import FrameStore
+from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, UsageError
 from spinup.fast.gather import take_columns
 
 _OPEN = -1
+_OBSERVATIONS = ("obs", "next_obs")
 
 
 class ReplayBuffer:
@@ -21,12 +25,15 @@ class ReplayBuffer:
         self.requested_capacity = capacity
         self.capacity, self.lanes, self.count, self._first = 0, 1, 0, 0
         self.columns: dict[str, np.ndarray] = {}
+        self.spec: Spec | None = None
+        self._frames: FrameStore | None = None  # the pixels, which "obs" and "next_obs" then lack
 
-    def clear(self, capacity: int, lanes: int) -> None:
+    def clear(self, capacity: int, lanes: int, spec: Spec | None = None) -> None:
         if capacity < lanes:
             raise UsageError(f"--replay_size {capacity} must hold at least one step of all {lanes} environments.")
         self.capacity, self.lanes, self.count, self._first = capacity - capacity % lanes, lanes, 0, 0
-        self.columns = {}
+        self.columns, self.spec = {}, spec
+        self._frames = FrameStore(spec, self.capacity, lanes) if spec and spec.images else None
         self._steps_left = np.zeros(self.capacity, np.int32)  # to the end of the row's episode, or _OPEN
 
     def skip_to(self, first: int) -> None:
@@ -45,12 +52,18 @@ class ReplayBuffer:
 
         A column may first appear late. Where it has no value it holds zeros, or NaN if it is named "info.*".
         """
+        if self._frames:
+            self._frames.add(self.count, values["obs"], values["next_obs"], values["index"])
+            values = {**values, **{name: values[name][:, : self._frames.first_column] for name in _OBSERVATIONS}}
+        self._add_columns(values)
+
+    def _add_columns(self, values: Mapping[str, np.ndarray]) -> None:
         rows = len(values["index"])
         start = self.count % self.capacity
         if start + rows > self.capacity:
             room = self.capacity - start
-            self.add({name: value[:room] for name, value in values.items()})
-            self.add({name: value[room:] for name, value in values.items()})
+            self._add_columns({name: value[:room] for name, value in values.items()})
+            self._add_columns({name: value[room:] for name, value in values.items()})
             return
         slots = slice(start, start + rows)
         for name, value in values.items():
@@ -80,6 +93,9 @@ class ReplayBuffer:
     def read(self, column: str, ids: np.ndarray, part: slice | None = None) -> np.ndarray:
         """A copy of these rows of "obs", "action", "reward", "next_obs", "terminated" or "index"."""
         values, slots = self.columns[column], ids % self.capacity
+        if self._frames and column in _OBSERVATIONS and (part is None or part.indices(2**62)[1] > values.shape[1]):
+            rows = self._frames.whole_rows(values[slots], ids, self.read("index", ids), column == "next_obs")
+            return rows if part is None else rows[:, part]
         return values.take(slots, axis=0) if part is None else take_columns(values, slots, part)
 
     def episode_first(self, ids: np.ndarray) -> np.ndarray:
@@ -92,6 +108,19 @@ class ReplayBuffer:
         ahead = self._steps_left.take(ids % self.capacity).astype(np.int64)
         return ids + np.where(ahead == _OPEN, (self.count - 1 - ids) // self.lanes, ahead) * self.lanes
 
-    def rows(self, first: int, end: int) -> dict[str, np.ndarray]:
-        """All columns of a range of ids, in the form that `add` takes."""
-        return {name: self.read(name, np.arange(first, end)) for name in self.columns}
+    @property
+    def row_bytes(self) -> int:
+        return sum(column[:1].nbytes for column in self.columns.values()) + (
+            self._frames.frame_bytes if self._frames else 0
+        )
+
+    def rows(self, first: int, end: int) -> dict[str, Any]:
+        """A range of ids as it is stored, in the form that `add_rows` takes."""
+        slots = np.arange(first, end) % self.capacity
+        columns: dict[str, Any] = {name: values.take(slots, axis=0) for name, values in self.columns.items()}
+        return columns | {"frames": self._frames.piece(first, end)} if self._frames else columns
+
+    def add_rows(self, rows: dict[str, Any]) -> None:
+        if self._frames:
+            self._frames.add_piece(rows["frames"])
+        self._add_columns({name: values for name, values in rows.items() if name != "frames"})

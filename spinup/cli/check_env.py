@@ -1,6 +1,6 @@
-"""usage: python -m spinup.run check_env ENV [--env_kwargs:KEY VALUE ...]
+"""usage: python -m spinup.run check_env ENV [--wrappers [FILE.py:Class]] [--env_kwargs:KEY VALUE ...]
 
-Says whether an environment is fit to train on, and with what. ENV is a Gymnasium id, or module:Id-v0.
+Says whether an environment is fit to train on, and with what. ENV is a Gymnasium id, module:Id-v0 or file.py:function.
 It takes 3,000 random steps, so do not point it at a real robot. Exits 1 if it finds an error.
 """
 
@@ -18,13 +18,15 @@ def main(arguments: list[str]) -> int:
     if (
         not arguments
         or arguments[0].startswith("-")
-        or any(not a.key.startswith("env_kwargs:") or a.values[1:] for a in axes)
+        or any(not (a.key.startswith("env_kwargs:") or a.key == "wrappers") or a.values[1:] for a in axes)
     ):
-        raise UsageError("Write check_env ENV, and then only --env_kwargs:KEY VALUE.")
+        raise UsageError("Write check_env ENV, and then only --wrappers and --env_kwargs:KEY VALUE.")
     from spinup.envs.examine import examine
     from spinup.envs.source import EnvSource
+    from spinup.envs.wrapping import listed
 
-    source = EnvSource(arguments[0], nest({axis.key: axis.values[0] for axis in axes}).get("env_kwargs"))
+    flags = nest({axis.key: axis.values[0] for axis in axes})
+    source = EnvSource(arguments[0], flags.get("env_kwargs"), listed(flags.get("wrappers")))
     with source.make() as env:
         failed = set()
         for finding in examine(source, env):
@@ -41,6 +43,7 @@ def main(arguments: list[str]) -> int:
             wrappers = [name for name in wrappers if name not in unfit and not (name == "ker" and is_mirror_wrong)]
             print(f"\nAlgorithms: {', '.join(methods)}")
             print(
-                f"Replay wrappers: {', '.join(wrappers)}" + ("" if "sac" in methods else " (for a method of your own)")
+                f"Replay wrappers: {', '.join(wrappers)}"
+                + ("" if {"sac", "dqn"} & {*methods} else " (for a method of your own)")
             )
     return EXIT_FAILED if failed else 0

@@ -13,7 +13,7 @@ def main(arguments: list[str]) -> int:
     options = parser.read(arguments)
     if options.out.suffix != ".onnx":
         raise UsageError(f"--out {options.out}: the name must end in .onnx.")
-    from spinup.deploy.export import export_onnx
+    from spinup.deploy.export import export_onnx, input_names
     from spinup.deploy.policy import load_policy
     from spinup.utils.adapters import algorithm_for
 
@@ -21,7 +21,6 @@ def main(arguments: list[str]) -> int:
     policy = load_policy(options.run, best=options.best, algorithm=algorithm)
     difference = export_onnx(policy, options.out)
     print(
-        f"Wrote {options.out}: inputs {', '.join(policy.spec.layout.parts)}; "
-        f"it matches the policy within {difference:.1e}."
+        f"Wrote {options.out}: inputs {', '.join(input_names(policy))}; it matches the policy within {difference:.1e}."
     )
     return 0

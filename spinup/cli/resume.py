@@ -2,7 +2,7 @@
 
 Continues a run from its folder, with the settings in its config.json. Flags that leave the learning as it
 is may change (--steps, --max_time, --test_every, ...). A run folder never imports code, so a class, wrapper
-or environment module of your own is named again with --algo, --replay or --env.
+or environment module of your own is named again with --algo, --replay, --wrappers or --env.
 """
 
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from spinup.cli.flags import parse_flags
 from spinup.cli.train import read_axes, train
 from spinup.deploy.saved_run import saved_algorithm, saved_env
+from spinup.envs.wrapping import saved_wrappers
 from spinup.errors import UsageError
 from spinup.runs.folder import RunFolder
 
@@ -33,4 +34,6 @@ def main(arguments: list[str]) -> int:
     as_before: dict[str, Any] = {}
     if not any(key.startswith("env_kwargs") for key in flags) and isinstance(saved.get("env_kwargs"), dict):
         as_before["env_kwargs"] = saved["env_kwargs"]  # so that it is opened once, and as it was
+    if saved.get("wrappers"):
+        flags["wrappers"] = saved_wrappers(saved["wrappers"], flags.get("wrappers"))
     return train(cls, flags | {"env": saved_env(saved, flags.get("env")), "output_dir": str(folder.path)}, **as_before)

@@ -20,6 +20,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--video", type=Path, metavar="FILE", help="record a .gif or .mp4")
     parser.add_argument("--seed", type=whole_number(0), default=0, help="of the first episode, and of exploration")
     parser.add_argument("--env", help="needed if the run's environment is not a built-in id")
+    parser.add_argument("--wrappers", metavar="[FILE.py:Class]", help="needed if the run had wrappers of your own")
     parser.add_argument("--itr", "-i", type=int, default=-1, help=argparse.SUPPRESS)
     options = parser.read(arguments)
     if options.itr != -1:
@@ -45,7 +46,7 @@ def _play(options: argparse.Namespace) -> None:
     elif not mode and not options.norender:
         print("There is no screen, so nothing is drawn; --video out.gif records without one.")
     with contextlib.ExitStack() as stack:
-        env = stack.enter_context(make_env_for(policy, options.env, mode))
+        env = stack.enter_context(make_env_for(policy, options.env, mode, options.wrappers))
         watch: Any = stack.enter_context(video.recording(env, options.video)) if options.video else lambda: None
         stack.enter_context(side_stream(options.seed))
         episodes = options.episodes or (1 if options.video else 100)

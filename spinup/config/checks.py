@@ -22,6 +22,7 @@ from spinup.machine import usable_memory
 from spinup.naming import flatten
 from spinup.runs.folder import RunFolder
 
+_MOST_CNN_FEATURES = 16_384
 _KINDS = {
     "bounded": "continuous actions",
     "unbounded": "continuous actions without bounds",
@@ -42,6 +43,8 @@ def wrappers_for(env: Env) -> list[str]:
 
 def check_wrappers(replay: ReplayPlan, env: Env, spec: Spec, config: Any) -> None:
     """Each wrapper may refuse the environment as it is set up."""
+    if config.reward_clip and any(wrapper.overrides("relabel") for wrapper in replay.wrappers):
+        raise UsageError("--reward_clip cannot reach the rewards that relabelled goals earn. Drop it.")
     Replay(replay.outermost, env, num_envs=config.num_envs, capacity=config.replay_size, normalizer=Normalizer(spec))
 
 
@@ -68,20 +71,22 @@ def check_actions(cls: AlgorithmClass, spec: Spec) -> None:
 def check_machine(config: Any, spec: Spec, replay: ReplayPlan | None) -> None:
     if config.tensorboard and importlib.util.find_spec("tensorboard") is None:
         raise UsageError("--tensorboard needs the tensorboard extra: pip install tensorboard")
-    row = 2 * spec.layout.bytes + 4 * (spec.act_dim + 3) + 1
+    row = 8 * spec.rows.width + 4 * (spec.act_dim + 3) + 1
+    pixels = spec.rows.width - spec.rows.pixels.start
+    stored_row = row - 8 * pixels + pixels // spec.rows.frames  # replay has each frame once, as bytes
     flag, hidden = max(
         ((key, value) for key, value in config if key.endswith("_sizes") and isinstance(value, tuple)),
         key=lambda pair: sum(pair[1]),
     )
-    sizes = [spec.obs_dim + spec.act_dim, *hidden]
+    sizes = [spec.obs_dim - pixels + min(pixels, _MOST_CNN_FEATURES) + spec.act_dim, *hidden]
     # Three networks, each with a gradient, two moments and a target; and their activations both ways.
     needs = {f"--{flag} {list(hidden)}": 4 * 15 * sum(a * b for a, b in itertools.pairwise(sizes))}
     if replay:
-        needs[f"--replay_size {config.replay_size:,}"] = config.replay_size * row
-        needs[f"--batch_size {config.batch_size:,}"] = config.batch_size * 4 * 8 * sum(sizes)
+        needs[f"--replay_size {config.replay_size:,}"] = config.replay_size * stored_row
+        needs[f"--batch_size {config.batch_size:,}"] = config.batch_size * 4 * 8 * (sum(sizes) + pixels)
     else:
         needs[f"--steps_per_epoch {config.steps_per_epoch:,}"] = config.steps_per_epoch * (
-            3 * row + 800 + 16 * sum(sizes)
+            3 * row + 800 + 16 * sum(sizes) + 8 * pixels
         )
     memory = usable_memory()
     if sum(needs.values()) > memory:

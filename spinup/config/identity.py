@@ -14,7 +14,7 @@ AlgorithmClass = type[Any]  # a subclass of Algorithm, which is defined a layer 
 def algorithm_id(cls: type) -> str:
     """A user's class has a colon, and is never imported from a run folder."""
     if cls.__module__.startswith("spinup.algos."):
-        return cls.__name__.lower()
+        return cls.__module__.removeprefix("spinup.algos.")
     return f"{cls.__module__}:{cls.__name__}"
 
 

@@ -4,7 +4,7 @@ _ANY, _BOUNDED = ("bounded", "unbounded", "discrete", "multi_discrete"), ("bound
 
 # The kinds of action that each takes. A test holds this to the classes.
 METHODS = {
-    **dict.fromkeys(("vpg", "trpo", "ppo"), _ANY),
+    **dict.fromkeys(("vpg", "trpo", "ppo", "recurrent_ppo"), _ANY),
     **dict.fromkeys(("ddpg", "td3", "sac", "sop", "crossq", "tqc", "td7"), _BOUNDED),
     "dqn": ("discrete",),
 }

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import torch
 
 from spinup.buffers.plan import ReplayPlan, canonical_word, default_word
-from spinup.config import checks, continuing
+from spinup.config import abilities, checks, continuing
 from spinup.config.identity import AlgorithmClass, algorithm_id, code_hashes
 from spinup.config.presets import Task
 from spinup.config.resolve import experiment_name, resolve, tidy
@@ -17,6 +18,8 @@ from spinup.envs.goals import is_goal_env
 from spinup.envs.source import Env, EnvLike, EnvSource, added_wrappers, env_name, plain_id, time_limit
 from spinup.envs.spec import Spec
 from spinup.envs.supply import EnvSupply
+from spinup.envs.vector_supply import VectorSupply
+from spinup.envs.wrapping import listed
 from spinup.fast.compile import has_compiled_methods
 from spinup.fast.toolchain import why_no_compiler
 from spinup.runs.folder import FORMAT_VERSION, RunFolder, cpu_model, package_versions
@@ -69,6 +72,8 @@ class RunPlan:
             yield f"Preset {config.preset}: " + ", ".join(f"{name} {value}" for name, value in self.from_preset.items())
         if config.init_from and self.saved is None:
             yield f"From {config.init_from}: the networks, the normaliser and the settings that shape them"
+        if self.spec.masks:
+            yield "Taking only the actions that the environment's masks allow."
         if self.replay:
             usual = canonical_word(default_word(self.cls.Config)).split("+")
             left_out = [part for part in usual if part not in ("uniform", *canonical_word(config.replay).split("+"))]
@@ -95,8 +100,10 @@ def plan_run(cls: AlgorithmClass, env: EnvLike, settings: dict[str, Any]) -> Run
 
 
 def supply_for(env: EnvLike, test_env: EnvLike | None, settings: dict[str, Any]) -> EnvSupply:
-    given = {key: value for key, value in tidy(settings).items() if key == "env_kwargs"}
-    return EnvSupply(env, test_env, validate(RunConfig, given).env_kwargs)
+    given = {key: value for key, value in tidy(settings).items() if key in ("env_kwargs", "wrappers")}
+    envs = EnvSupply(env, test_env, validate(RunConfig, given).env_kwargs, listed(given.get("wrappers")))
+    made = envs.reference()
+    return VectorSupply(envs, made) if isinstance(made, gym.vector.VectorEnv) else envs
 
 
 def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) -> RunPlan:
@@ -104,13 +111,17 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     spec = Spec(env.observation_space, env.action_space)
     checks.check_actions(cls, spec)
     given = tidy(settings) | {"env": envs.source.id or plain_id(env)}
-    config, replay, folder, saved, from_preset = resolve(
-        cls, given, Task(env_name(env), is_goal_env(env, spec), bool(envs.source.id) and not given.get("real_robot"))
-    )
-    envs.use_kwargs(config.env_kwargs)  # a saved run has its own
+    given |= envs.settings_implied(given)
+    is_by_id = bool(envs.source.id) and not envs.source.factory()
+    image_side = max((min(image.height, image.width) for image in spec.images.values()), default=0)
+    title = envs.source.id.rpartition(":")[2] if envs.source.id and not is_by_id else env_name(env)
+    described = Task(env_name(env), title, is_goal_env(env, spec), is_by_id and not given.get("real_robot"), image_side)
+    config, replay, folder, saved, from_preset = resolve(cls, given, described)
+    envs.configure(config)
     env = envs.reference()
-    spec = Spec(env.observation_space, env.action_space, config.goal_offset)
-    envs.check_count(config)
+    masks = bool(saved["fixed_at_start"].get("masks")) if saved else abilities.uses_masks(cls, config, env, spec)
+    spec = Spec(env.observation_space, env.action_space, config.goal_offset, config.frame_stack, masks)
+    abilities.check_images(cls, spec)
     device = checks.find_device(config.device)
     checks.check_machine(config, spec, replay)
     if replay:
@@ -122,19 +133,20 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
         checks.warn_of_long_path(folder)
         compiled = _wants_compiling(cls, config, replay) and why_no_compiler() is None
         fixed = task | {"schedule_steps": config.steps, "compiled": compiled, "code": _code_hashes(cls, replay)}
-        fixed |= {"seed_bits": 31, "given_in_python": _given_in_python(replay)}
+        fixed |= {"seed_bits": 31, "given_in_python": _given_in_python(replay), "masks": masks}
     else:
         fixed = saved["fixed_at_start"]
         # An id and its --env_kwargs are settings already; only a factory or an instance can change unseen.
-        compared = {key: task[key] for key in (("env_name", "spaces") if envs.source.id else task)}
+        compared = {key: task[key] for key in (("env_name", "spaces") if is_by_id else task)}
         continuing.check_task(fixed, compared, spec, folder)
         continuing.check_budget(fixed, config, folder)
         continuing.check_code(fixed, _code_hashes(cls, replay), _given_in_python(replay), folder)
         if envs.test_source is envs.source and config.num_test_episodes and fixed.get("test_env"):
             envs.test_source = EnvSource(continuing.saved_test_env(fixed))
+            envs.configure(config)
     if envs.test_source is not envs.source:
         fixed = fixed | {"test_env": envs.test_source.id or continuing.MADE_IN_PYTHON}
-    return RunPlan(cls, config, given, from_preset, replay, env_name(env), spec, device, folder, saved, fixed)
+    return RunPlan(cls, config, given, from_preset, replay, title, spec, device, folder, saved, fixed)
 
 
 def _describe_task(env: Env, spec: Spec) -> dict[str, Any]:

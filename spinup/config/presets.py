@@ -18,11 +18,15 @@ class Task(NamedTuple):
     """What a rule may ask of the environment."""
 
     name: str
+    title: str  # in folders and messages: the name, or that of the function that the command line named
     has_goals: bool
     is_by_id: bool  # and so can be made many times
+    image_side: int = 0  # the shorter side of its largest image
 
     def matches(self, rule: dict[str, Any]) -> bool:
         wanted = rule.get("goals", self.has_goals), rule.get("by_id", self.is_by_id)
+        if self.image_side < rule.get("min_image_side", 0):
+            return False
         return wanted == (self.has_goals, self.is_by_id) and bool(re.fullmatch(rule.get("envs", ".*"), self.name))
 
 

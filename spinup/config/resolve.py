@@ -14,6 +14,7 @@ from spinup.config.identity import AlgorithmClass, algorithm_id, short_name
 from spinup.config.presets import Task, merge, preset_settings
 from spinup.config.roles import is_learning
 from spinup.config.schema import ReplayConfig, RolloutConfig, RunConfig, uses_replay
+from spinup.envs.wrapping import same_wrappers, saved_wrappers
 from spinup.errors import UsageError
 from spinup.naming import default_name, flatten, nest, run_path
 from spinup.runs.folder import RECORD_KEYS, RunFolder
@@ -60,7 +61,7 @@ def resolve(
     place = validate(RunConfig, {key: given[key] for key in _PLACE if key in given})
     if place.output_dir is None:
         draft, _ = _configure(cls, preset | inherited, given, plan)
-        name = place.exp_name or experiment_name(cls, draft, given, task.name)
+        name = place.exp_name or experiment_name(cls, draft, given, task.title)
         folder = RunFolder(run_path(place.data_dir, name, place.seed, place.datestamp))
         given["exp_name"] = name
     else:
@@ -72,7 +73,7 @@ def resolve(
         return config, plan, folder, saved, {}
     config, plan = _configure(cls, preset | inherited, given, plan)
     if config.exp_name is None:
-        config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, task.name)})
+        config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, task.title)})
     if plan is None and config.test_every is None:
         config = config.model_copy(update={"test_every": max(config.steps // 20, config.steps_per_epoch)})
     return config, plan, folder, None, _changes(config, preset, given)
@@ -192,12 +193,16 @@ def _continue(
                 "This run uses a wrapper of your own, and a run folder never imports code. Name it again: "
                 f"--replay {word}"
             )
+    old["wrappers"] = saved_wrappers(earlier := old.get("wrappers", ()), given.get("wrappers"))
     config, plan = _configure(cls, old, given, plan)
+    if not same_wrappers(config.wrappers, earlier):
+        raise UsageError(f"--wrappers {list(config.wrappers)} disagrees with the run's {list(earlier)}. {other_run}")
+    old = as_data(RunConfig()) | old  # a setting that is newer than the run was at its default
     before = dict(flatten(old))
     for name, value in flatten(_typed_values(config, given)):
         if (
             is_learning(name)
-            and name not in ("replay", "env")
+            and name not in ("replay", "env", "wrappers")
             and before.get(name, None if ":" in name else value) != value
         ):
             raise UsageError(f"--{name} {value} disagrees with the run's {before.get(name)}. {other_run}")

@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import field_validator, model_validator
 
 from spinup.config.roles import Stopping, Watching
+from spinup.envs.preprocessing import Preprocessing
+from spinup.envs.wrapping import listed, wrapper_name
 from spinup.errors import did_you_mean
 from spinup.naming import DEEPEST, depth
 from spinup.nets.mlp import ACTIVATIONS
@@ -25,14 +27,26 @@ from spinup.settings import (
 
 
 class RunConfig(Watching, Stopping):
-    env: str | None = setting(None, "a Gymnasium id, or module:Id-v0")
+    env: str | None = setting(None, "a Gymnasium id, module:Id-v0, or file.py:function that makes the environment")
     env_kwargs: dict[str, Any] = setting({}, "arguments for the environment, as --env_kwargs:KEY VALUE")
+    wrappers: tuple[str, ...] = setting((), "Gymnasium wrappers, innermost first, as [module:Class,file.py:Class]")
+    preprocess: Preprocessing = setting(
+        "none", "atari: grey 84x84, every fourth frame; grid: read a grid of booleans as an image; or none"
+    )
+    frame_stack: int = setting(1, "observations that the agent sees at once: the newest so many", ge=1, le=256)
+    action_masks: Literal["auto", "on", "off"] = setting(
+        "auto", "on, off, or auto: take only the discrete actions that the environment allows, if it says which"
+    )
+    reward_clip: Positive | None = setting(None, "learn from rewards clipped to this size; the log has them unclipped")
     seed: int = setting(0, "seed of all the run's randomness", ge=0, lt=2**63)
     num_envs: int = setting(1, "number of environments that run in parallel", ge=1, le=4096)
     steps_per_epoch: Count = setting(5000, "steps between rows of the log")
     gamma: Fraction = setting(0.99, "discount factor")
     hidden_sizes: Widths = setting((256, 256), "widths of the hidden layers")
     activation: str = setting("relu", ", ".join(ACTIVATIONS))
+    cnn: Literal["auto", "nature", "small", "tiny"] = setting(
+        "auto", "for images: nature, small, tiny, or auto, which goes by their size"
+    )
     max_ep_len: Count | None = setting(None, "cut episodes here, if the environment does not do so sooner")
     normalize_obs: bool = setting(False, "standardise observations with running statistics")
     obs_clip: Positive = setting(10.0, "bound on a standardised observation")
@@ -61,6 +75,11 @@ class RunConfig(Watching, Stopping):
         if name not in ACTIVATIONS:
             raise ValueError(f"should be one of {', '.join(ACTIVATIONS)}.{did_you_mean(name, ACTIVATIONS)}")
         return name
+
+    @field_validator("wrappers", mode="before")
+    @classmethod
+    def _name_wrappers(cls, value: Any) -> list[str]:
+        return [wrapper_name(wrapper) for wrapper in listed(value)]
 
     @field_validator("env_kwargs")
     @classmethod

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from spinup.buffers.batch import Batch
 from spinup.config.schema import ReplayConfig, RolloutConfig
@@ -19,6 +19,7 @@ from spinup.envs.spec import Spec
 from spinup.envs.supply import EnvSupply
 from spinup.envs.training import Step
 from spinup.fast.grad_mode import no_gradients
+from spinup.nets.cnn import CNN
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,9 @@ class Algorithm(ABC):
         pass
 
     action_kinds: ClassVar[tuple[ActionKind, ...]] = ("bounded", "discrete")
+    observation_kinds: ClassVar[tuple[str, ...]] = ("vector",)  # and "image"
+    cnn_teacher: ClassVar[str | None] = None  # names an optimiser: on images, its loss trains a CNN before all networks
+    takes_masks: ClassVar[bool] = False  # whether `act` and `update` heed the observation's `mask_columns`
     policy_attributes: ClassVar[tuple[str, ...] | None] = None  # what `act` needs; by default all but optimisers
     revision: ClassVar[int] = 1  # raise it when what the method learns changes, so that sweeps run it again
     config: Any
@@ -54,11 +58,12 @@ class Algorithm(ABC):
             envs, policy, buffer, clock, monitor = run.envs, run.policy, run.buffer, run.clock, run.monitor
             while not run.should_stop():
                 # 1. Act.
-                obs = policy.prepare(envs.observe())  # a normalised tensor
+                rows = envs.observe()
+                obs = policy.prepare(rows)  # a normalised tensor
                 with no_gradients():
                     output = self.act(obs, True)  # exploring
                 action, extras = policy.check(output, clock.stride)
-                action = run.explorer.choose(action, clock.steps)  # random during the warm-up
+                action = run.explorer.choose(action, rows, clock.steps)  # random during the warm-up
 
                 # 2. Step the environments, and store what happened.
                 step = envs.step(action, extras)
@@ -99,6 +104,10 @@ class Algorithm(ABC):
     @abstractmethod
     def update(self, batch: Batch) -> dict[str, Any]:
         """Learn from one batch. The returned keys become columns of the log."""
+
+    def make_cnn(self, shape: tuple[int, int, int]) -> nn.Module:
+        """The network for images of (channels, height, width), with pixels from 0 to 1: [B, *shape] -> features."""
+        return CNN(shape, self.config.cnn)
 
     def end_burst(self) -> None:  # noqa: B027 (optional)
         """Called after each run of consecutive updates."""

@@ -20,6 +20,8 @@ class OpenEpisodes:
         ended = step.episode_end.tolist()
         self.all_just_ended = False not in ended
         for lane, (reward, info) in enumerate(zip(step.reward.tolist(), step.infos, strict=True)):
+            if step.repeated is not None and step.repeated[lane]:
+                continue
             self._returns[lane] += reward
             if (success := success_of(info)) is not None:
                 self._reports_success, self._any_success[lane] = True, self._any_success[lane] or success

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spinup.buffers.buffer import Buffer
+from spinup.buffers.relay import ClippedRewards
 from spinup.buffers.replay import Replay
 from spinup.buffers.rollout import Rollout
 from spinup.buffers.storage import ReplayBuffer
@@ -11,6 +12,7 @@ from spinup.core.checkpointer import Part
 from spinup.core.explorer import Explorer, RandomExplorer
 from spinup.core.policy import Policy
 from spinup.core.schedule import EveryEpisode, EveryRollout, EverySteps, Schedule
+from spinup.core.shared_cnn import FeatureBatches
 from spinup.envs.source import Env
 from spinup.runs.states import WrapperStates
 
@@ -41,9 +43,16 @@ def from_replay(plan: RunPlan, policy: Policy, env: Env) -> Experience:
     )
     schedule = (EveryEpisode if config.update_every == "episode" else EverySteps)(config, policy.hook("updates_due"))
     wrappers = WrapperStates(replay.wrappers, plan.device)
-    return Experience(replay, schedule, RandomExplorer(config, plan.spec.actions), (wrappers,), replay.storage)
+    buffer = FeatureBatches(replay, policy.algorithm) if policy.shared_cnn else replay
+    return Experience(
+        _with_relays(buffer, plan), schedule, RandomExplorer(config, plan.spec), (wrappers,), replay.storage
+    )
 
 
 def from_rollouts(plan: RunPlan, policy: Policy, env: Env) -> Experience:
     rollout = Rollout(plan.config.gamma, policy.normalizer, plan.device)
-    return Experience(rollout, EveryRollout(plan.config.steps_per_epoch), Explorer())
+    return Experience(_with_relays(rollout, plan), EveryRollout(plan.config.steps_per_epoch), Explorer())
+
+
+def _with_relays(buffer: Buffer, plan: RunPlan) -> Buffer:
+    return ClippedRewards(buffer, plan.config.reward_clip) if plan.config.reward_clip else buffer

@@ -20,6 +20,11 @@ class Episode(NamedTuple):
     success: bool | None  # at its last step; None while the task has never reported on success
     any_success: bool = False  # at any step
 
+    def after(self, reward: float, success: bool | None) -> "Episode":
+        """One step longer."""
+        latest = None if success is None and self.success is None else bool(success)
+        return Episode(self.total + reward, self.length + 1, latest, self.any_success or bool(success))
+
 
 class Metrics:
     """A number X is logged as its mean, X. A vector is logged as AverageX, StdX, MaxX and MinX."""

@@ -11,7 +11,7 @@ from spinup.core.families import Experience
 from spinup.core.monitor import Callback, Monitor
 from spinup.core.process import StopSignals
 from spinup.core.setup import Setup
-from spinup.envs.checked import CheckedEnv
+from spinup.envs.supply import TestEnvs
 from spinup.envs.training import TrainingEnvs
 from spinup.runs.journal import Journal
 from spinup.seeding import GlobalGenerators
@@ -26,7 +26,7 @@ class Training:
         setup: Setup,
         experience: Experience,
         envs: TrainingEnvs,
-        test_env: CheckedEnv,
+        test_envs: TestEnvs,
         callbacks: Sequence[Callback],
         signals: StopSignals,
     ) -> None:
@@ -34,7 +34,7 @@ class Training:
         self.envs, self.policy, self.clock, self._signals = envs, setup.policy, setup.clock, signals
         self.buffer, self.schedule, self.explorer, more_parts, storage = experience
         self.end_step = self.policy.hook("end_step")
-        self._evaluator = Evaluator(self.policy, test_env, plan.seed_bits)
+        self._evaluator = Evaluator(self.policy, test_envs, plan.seed_bits)
         free_env = (lambda: self.cut_episodes(envs.abandon_episodes())) if setup.envs.tests_between_episodes else None
         self.monitor = Monitor(plan, self.clock, self.policy, self._evaluator, callbacks, free_env)
         parts: dict[str, list[Part]] = {  # the keys are those of the run folder's format

@@ -11,10 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from spinup.config.identity import algorithm_id
+from spinup.core.shared_cnn import build_behind_cnn, features_for_acting
+from spinup.envs.given import GivenObservations
 from spinup.envs.normalizer import Normalizer
 from spinup.envs.spec import Spec
-from spinup.errors import TrainingError, UsageError
+from spinup.errors import TrainingError
 from spinup.fast.grad_mode import no_gradients
+from spinup.nets.cnn import Encoder
 from spinup.nets.modes import eval_mode
 from spinup.runs.policy_file import write_policy
 from spinup.runs.states import AlgorithmState
@@ -35,30 +38,32 @@ class Policy:
         self.normalizer = Normalizer(spec, self.config.normalize_obs, self.config.obs_clip, self.config.obs_min_std)
         self._deterministic, self._on_cpu = deterministic, device.type == "cpu"
         self._name = type(algorithm).__name__
+        self._given = GivenObservations(spec)
+        self.shared_cnn: Encoder | None = None
         with self._on_device():
-            algorithm.build(spec)
+            if spec.images and algorithm.cnn_teacher:
+                self.shared_cnn = build_behind_cnn(algorithm, spec)
+            else:
+                algorithm.build(spec)
         self.state = AlgorithmState(algorithm, self.normalizer, device)
 
-    def __call__(self, observation: Any, deterministic: bool | None = None) -> Any:
-        spec = self.spec
-        try:
-            batch = spec.layout.batch_shape(observation)
-            flat = spec.layout.flatten(observation, batch).reshape(-1, spec.layout.width)
-        except (TypeError, ValueError) as error:
-            raise UsageError(
-                f"The observation does not fit the policy, which takes {spec.summary()}: {error}."
-            ) from None
-        if not np.isfinite(flat).all():
-            raise UsageError("The observation has NaN or infinity, so no action is safe to take.")
+    def __call__(self, observation: Any, deterministic: bool | None = None, mask: Any = None) -> Any:
+        """`mask` says which discrete actions are allowed, if the policy was trained with masks."""
+        rows, is_batch = self._given.rows(observation, mask)
         explore = not (self._deterministic if deterministic is None else deterministic)
         with contextlib.nullcontext() if explore else self.in_eval_mode():
-            action = self.act(flat, explore)
-        return spec.actions.to_env(action if batch else action[0])
+            action = self.act(rows, explore)
+        return self.spec.actions.to_env(action if is_batch else action[0])
 
     def reset(self, count: int = 1) -> None:
-        """Start `count` new episodes side by side. A policy with memory needs this before each episode."""
+        """Start `count` new episodes side by side. With memory or stacked frames, call it before each episode."""
+        self._given.forget()
         with no_gradients(), self._on_device():
             self.hook("reset_memory")(count)
+
+    @property
+    def has_memory(self) -> bool:
+        return self.hook("reset_memory").func.__qualname__ != "Algorithm.reset_memory"
 
     def in_eval_mode(self) -> eval_mode:
         """For acting without exploration, so that Dropout is off even if the algorithm's own `act` forgets it."""
@@ -73,7 +78,10 @@ class Policy:
     def prepare(self, raw_obs: np.ndarray) -> Tensor:
         """Flat observations [N, width] -> the networks' input, [N, obs_dim]."""
         obs = torch.from_numpy(self.normalizer(raw_obs))
-        return obs if self._on_cpu else obs.to(self.device)
+        return self.features(obs if self._on_cpu else obs.to(self.device))
+
+    def features(self, obs: Tensor) -> Tensor:
+        return obs if self.shared_cnn is None else features_for_acting(self.shared_cnn, obs)
 
     def check(self, output: Any, rows: int) -> tuple[np.ndarray, Extras]:
         """What `act` returned for `rows` observations -> valid actions, and its extras, as arrays."""

@@ -36,9 +36,9 @@ def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -
         signals = stack.enter_context(StopSignals())
         stack.enter_context(torch_threads(config.threads))
         stack.enter_context(side_stream(derive_seed(config.seed, "train"), plan.device))
-        envs, test_env = stack.enter_context(setup.envs.opened(config, plan.spec, plan.seed_bits))
+        envs, test_envs = stack.enter_context(setup.envs.opened(config, plan.spec, plan.seed_bits))
         stack.enter_context(plan.folder.locked())
-        run = Training(setup, family(plan, setup.policy, setup.envs.reference()), envs, test_env, callbacks, signals)
+        run = Training(setup, family(plan, setup.policy, setup.envs.reference()), envs, test_envs, callbacks, signals)
         display = run.monitor.display
         stack.callback(note_receiver.reset, note_receiver.set(display.say))
         if not _load(run, setup):

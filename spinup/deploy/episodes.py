@@ -4,7 +4,9 @@ import statistics
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from spinup.core.policy import Policy
 from spinup.envs.checked import success_of
+from spinup.envs.masks import mask_reader
 from spinup.envs.source import Env
 
 
@@ -16,20 +18,22 @@ class Episode(NamedTuple):
 
 def play(
     env: Env,
-    policy: Callable[[Any], Any],
+    policy: Callable[..., Any],
     episodes: int,
     max_ep_len: int | None = None,
     seed: int | None = None,
     watch: Callable[[], Any] = lambda: None,
 ) -> Iterator[Episode]:
     """`watch` is called at each state, to draw it."""
+    mask_of = mask_reader(env) if isinstance(policy, Policy) and policy.spec.masks else None
     for number in range(episodes):
-        obs, _ = env.reset(seed=None if seed is None else seed + number)
+        obs, info = env.reset(seed=None if seed is None else seed + number)
         getattr(policy, "reset", lambda: None)()  # a plain function has no memory
         total, length, over = 0.0, 0, False
         watch()
         while not over:
-            obs, reward, terminated, truncated, info = env.step(policy(obs))
+            action = policy(obs, mask=mask_of(info)) if mask_of else policy(obs)
+            obs, reward, terminated, truncated, info = env.step(action)
             total, length = total + float(reward), length + 1
             over = terminated or truncated or length == max_ep_len
             watch()

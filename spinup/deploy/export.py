@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spinup.core.algorithm import Algorithm
+from spinup.algos.recurrent_ppo import RecurrentPPO
 from spinup.core.policy import Policy
 from spinup.envs.actions import BoxActions, DiscreteActions, MultiDiscreteActions
+from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, UsageError, describe
 from spinup.runs.files import write_atomically
 
@@ -28,26 +29,43 @@ class _Graph(nn.Module):
         self._policy = policy
         self.networks = nn.ModuleList(v for v in vars(policy.algorithm).values() if isinstance(v, nn.Module))
 
-    def forward(self, inputs: list[Tensor]) -> Tensor:
-        spec, normalizer = self._policy.spec, self._policy.normalizer
-        pieces = []
-        for part, values in zip(spec.layout.parts.values(), inputs, strict=True):
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        """The inputs are the observation's parts; then the action mask and the memory, if the policy has them."""
+        policy, algorithm = self._policy, self._policy.algorithm
+        if policy.has_memory:
+            *inputs, algorithm.memory = inputs
+        with policy.in_eval_mode():
+            result = algorithm.act(policy.features(self._normalised(self._row(inputs))), False)
+        action = self._for_env(result[0] if isinstance(result, tuple) else result)
+        return (action, algorithm.memory) if policy.has_memory else (action,)
+
+    def _row(self, inputs: list[Tensor]) -> Tensor:
+        spec, vectors, images = self._policy.spec, list[Tensor](), list[Tensor]()
+        for (name, part), values in zip(spec.layout.parts.items(), inputs, strict=False):
             flat = values.reshape(values.shape[0], -1)
             if part.categories is None:
-                pieces.append(flat)
+                (images if part.image else vectors).append(flat.float())
             else:
-                for column, (start, count) in enumerate(zip(*(a.tolist() for a in part.categories), strict=True)):
-                    pieces.append((flat[:, column, None] == torch.arange(start, start + count)).float())
-        obs = torch.cat(pieces, dim=1)
+                ranges = [*zip(*(each.tolist() for each in part.categories), strict=True)] * spec.rows.repeats[name]
+                for column, (start, count) in enumerate(ranges):
+                    vectors.append((flat[:, column, None] == torch.arange(start, start + count)).float())
+        return torch.cat([*vectors, *[inputs[-1].float()] * spec.masks, *images], dim=1)
+
+    def _normalised(self, obs: Tensor) -> Tensor:
+        normalizer, rows = self._policy.normalizer, self._policy.spec.rows
         if normalizer.goal_parts:
             obs = torch.cat([obs, obs[:, normalizer.goal_parts[0]] - obs[:, normalizer.goal_parts[1]]], dim=1)
-        if normalizer.normalize:
-            obs = ((obs - _constant(normalizer.shift)) * _constant(normalizer.scale)).clamp(
-                -float(normalizer.clip), float(normalizer.clip)
-            )
-        with self._policy.in_eval_mode():
-            result = self._policy.algorithm.act(obs, False)
-        action, actions = result[0] if isinstance(result, tuple) else result, spec.actions
+        if normalizer.pixel_scales is not None:
+            obs = obs * _constant(normalizer.pixel_scales)
+        if not normalizer.normalize:
+            return obs
+        split, clip = rows.vectors.stop, float(normalizer.clip)
+        vectors = torch.cat([obs[:, :split], obs[:, rows.width :]], dim=1)
+        vectors = ((vectors - _constant(normalizer.shift)) * _constant(normalizer.scale)).clamp(-clip, clip)
+        return torch.cat([vectors[:, :split], obs[:, split : rows.width], vectors[:, split:]], dim=1)
+
+    def _for_env(self, action: Tensor) -> Tensor:
+        actions = self._policy.spec.actions
         if isinstance(actions, DiscreteActions):
             return action.long() + actions.start
         if isinstance(actions, MultiDiscreteActions):
@@ -66,11 +84,18 @@ def export_onnx(policy: Policy, path: Path) -> float:
     """Write the file only if onnxruntime agrees with the policy. Returns the largest difference."""
     if missing := [name for name in ("onnx", "onnxscript", "onnxruntime") if importlib.util.find_spec(name) is None]:
         raise UsageError(f"export needs the onnx extra: pip install {' '.join(missing)}")
-    if policy.hook("reset_memory").func is not Algorithm.reset_memory:
-        raise UsageError("A policy with memory cannot be exported: an ONNX file keeps no state. Use load_policy.")
+    if policy.has_memory and not isinstance(policy.algorithm, RecurrentPPO):
+        raise UsageError("Of the policies with memory, only recurrent_ppo's can be exported. Use load_policy.")
     import onnxruntime
 
-    inputs, spec = _plausible_inputs(policy, rows=256), policy.spec
+    spec, rows = policy.spec, _plausible_rows(policy, count=256)
+    inputs = _as_inputs(spec, rows)
+    if policy.has_memory:
+        policy.reset(len(rows))
+        policy.act(rows[::-1].copy(), explore=False)  # so that the memory is not all zeros
+        inputs["memory"] = policy.algorithm.memory.numpy()
+    with policy.in_eval_mode():
+        expected = spec.actions.to_env(policy.act(rows, explore=False))
     try:
         with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()), torch.no_grad():
             warnings.simplefilter("ignore")
@@ -79,7 +104,7 @@ def export_onnx(policy: Policy, path: Path) -> float:
                 _Graph(policy),
                 ([torch.from_numpy(values[:3]) for values in inputs.values()],),
                 input_names=list(inputs),
-                output_names=["action" if "action" not in inputs else "next_action"],
+                output_names=["next_action" if "action" in inputs else "action", *["next_memory"] * policy.has_memory],
                 dynamic_shapes=([{0: "batch"} for _ in inputs],),
                 verbose=False,
             )
@@ -89,14 +114,15 @@ def export_onnx(policy: Policy, path: Path) -> float:
         model = program.model_proto.SerializeToString()
         session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
         found = np.concatenate(
-            [session.run(None, {k: v[rows] for k, v in inputs.items()})[0] for rows in (slice(1), slice(1, None))]
+            [session.run(None, {k: v[some] for k, v in inputs.items()})[0] for some in (slice(1), slice(1, None))]
         )
     except Exception as error:
         raise TrainingError(
             f"The policy cannot be exported ({describe(error.__cause__ or error)}). act() must be tensor "
             "operations alone when it does not explore: no NumPy, .item() or branches on values."
         ) from error
-    expected = policy(spec.layout.nest(inputs), deterministic=True)
+    finally:
+        policy.reset()
     difference = float(np.abs(spec.actions.from_env(found) - spec.actions.from_env(expected)).max())
     if not difference <= _TOLERANCE:
         raise TrainingError(
@@ -107,11 +133,30 @@ def export_onnx(policy: Policy, path: Path) -> float:
     return difference
 
 
-def _plausible_inputs(policy: Policy, rows: int) -> dict[str, np.ndarray]:
+def input_names(policy: Policy) -> list[str]:
+    return [*policy.spec.layout.parts, *["mask"] * policy.spec.masks, *["memory"] * policy.has_memory]
+
+
+def _plausible_rows(policy: Policy, count: int) -> np.ndarray:
     """Spread as the normaliser saw them, so that the check does not only meet its clipping."""
-    layout, normalizer = policy.spec.layout, policy.normalizer
-    flat = normalizer.shift + np.random.default_rng(0).standard_normal((rows, len(normalizer.shift))) / normalizer.scale
-    return {
-        name: part.decode(flat[:, part.columns]).astype(np.float32 if part.categories is None else np.int64)
-        for name, part in layout.parts.items()
-    }
+    spec, normalizer, rng = policy.spec, policy.normalizer, np.random.default_rng(0)
+    rows, split = np.zeros((count, spec.rows.width), np.float32), spec.rows.vectors.stop
+    rows[:, :split] = (normalizer.shift + rng.standard_normal((count, len(normalizer.shift))) / normalizer.scale)[
+        :, :split
+    ]
+    for name, image in spec.images.items():
+        rows[:, spec.slices[name]] = rng.integers(image.brightest + 1, size=rows[:, spec.slices[name]].shape)
+    mask = rng.random(rows[:, spec.mask_columns].shape) < 0.7
+    mask[:, np.cumsum(spec.option_counts * spec.masks, dtype=int) - 1] = True
+    frames = (spec.layout.flatten(spec.layout.unflatten(frame), (count,)) for frame in spec.rows.split(rows))
+    return spec.rows.join(list(frames), mask)
+
+
+def _as_inputs(spec: Spec, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """A stacked part has its frames on the second axis, the oldest first."""
+    inputs = {}
+    for name, part in spec.layout.parts.items():
+        frames = [part.decode(rows[:, spec.rows.frame_columns(name, at)]) for at in range(spec.rows.repeats[name])]
+        dtype = np.uint8 if part.image else np.float32 if part.categories is None else np.int64
+        inputs[name] = (np.stack(frames, 1) if len(frames) > 1 else frames[0]).astype(dtype)
+    return inputs | ({"mask": rows[:, spec.mask_columns] > 0} if spec.masks else {})

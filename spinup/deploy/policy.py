@@ -1,6 +1,10 @@
 """Loading a saved policy, and making the environment that it was trained on."""
 
+import contextlib
 from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
 
 from spinup.config.checks import find_device
 from spinup.core.algorithm import Algorithm
@@ -9,8 +13,10 @@ from spinup.core.policy import Policy
 from spinup.core.setup import Setup
 from spinup.deploy.saved_run import saved_algorithm, saved_env
 from spinup.deploy.video import follow_the_robot
+from spinup.envs.lane_view import plain_twin
 from spinup.envs.source import Env, EnvLike, EnvSource, env_name
 from spinup.envs.spec import Spec
+from spinup.envs.wrapping import saved_wrappers
 from spinup.errors import UsageError, warn
 from spinup.naming import user_path
 from spinup.runs.folder import RunFolder
@@ -57,13 +63,22 @@ def load_policy(
     return policy
 
 
-def make_env_for(policy: Policy, env: EnvLike | None = None, render_mode: str | None = None) -> Env:
-    """The environment that a policy was trained on, or `env` if it fits the policy."""
-    env = saved_env({"env": policy.config.env}, env)
-    as_trained = isinstance(env, str) and env.rpartition(":")[2] == (policy.config.env or "").rpartition(":")[2]
-    made = EnvSource(env, policy.config.env_kwargs if as_trained else None).make(
-        **({"render_mode": render_mode} if render_mode else {})
-    )
+def make_env_for(
+    policy: Policy, env: EnvLike | None = None, render_mode: str | None = None, wrappers: Any = None
+) -> Env:
+    """The environment that a policy was trained on, or `env` if it fits the policy, in the run's wrappers."""
+    config, is_made_here = policy.config, env is None or isinstance(env, str)
+    env = saved_env({"env": config.env}, env)
+    as_trained = isinstance(env, str) and env.rpartition(":")[2] == (config.env or "").rpartition(":")[2]
+    wrappers = saved_wrappers(config.wrappers if is_made_here else (), wrappers)
+    source = EnvSource(env, config.env_kwargs if as_trained else None, wrappers)
+    source.preprocessing = config.preprocess if is_made_here else "none"
+    made = source.make_any(render_mode=render_mode)
+    if isinstance(made, gym.vector.VectorEnv):
+        with contextlib.closing(made):
+            made = plain_twin(made)
+        if made is None:
+            raise UsageError("A policy is played on one plain environment, not a vector one. Name one with --env.")
     if render_mode and not policy.config.env_kwargs.keys() & {"camera_id", "camera_name", "default_camera_config"}:
         follow_the_robot(made)
     theirs = Spec(made.observation_space, made.action_space)

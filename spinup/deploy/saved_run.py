@@ -3,7 +3,7 @@
 from typing import Any
 
 from spinup.algos import ALGORITHMS, find_algorithm
-from spinup.config.identity import short_name
+from spinup.config.identity import algorithm_id, short_name
 from spinup.core.algorithm import Algorithm
 from spinup.errors import UsageError
 
@@ -12,7 +12,7 @@ def saved_algorithm(identifier: str, named: "str | type[Algorithm] | None") -> t
     name = short_name(identifier)
     if named is not None:
         cls = find_algorithm(named)
-        if cls.__name__.lower() != name.lower():
+        if name.lower() not in (cls.__name__.lower(), algorithm_id(cls)):
             raise UsageError(f"This run was trained with {name}, not {cls.__name__}. Name that class.")
         return cls
     if "+" in name:
@@ -35,10 +35,12 @@ def saved_env(settings: dict[str, Any], named: Any) -> Any:
     env_id = settings.get("env")
     if not isinstance(env_id, str):
         raise UsageError(
-            "This run's environment was made in Python. Name it again: --env module:Id-v0, or env= in Python."
+            "This run's environment was made in Python. Name it again: --env module:Id-v0 or file.py:function, "
+            "or env= in Python."
         )
     if ":" in env_id:
         raise UsageError(
-            f"This run's environment is in a module, and a run folder never imports code. Name it again: --env {env_id}"
+            f"This run's environment is your own code, and a run folder never imports code. "
+            f"Name it again: --env {env_id}"
         )
     return env_id

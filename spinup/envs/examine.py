@@ -10,6 +10,7 @@ from spinup.envs.checked import CheckedEnv, Outcome
 from spinup.envs.goal_rules import GoalRules
 from spinup.envs.goals import is_goal_env
 from spinup.envs.known_symmetries import declared_symmetry
+from spinup.envs.masks import offers_masks
 from spinup.envs.source import Env, EnvSource, stateful_wrapper_warning, time_limit
 from spinup.envs.spec import Spec
 from spinup.envs.symmetry_check import check_symmetry
@@ -30,6 +31,12 @@ def examine(source: EnvSource, env: Env) -> Iterator[Finding]:
     try:
         spec = Spec(env.observation_space, env.action_space)
         yield Finding("ok", topic, spec.summary())
+        for name, image in spec.images.items():
+            sizes = f"{image.height} high, {image.width} wide, with {image.frames * image.channels} channels"
+            yield Finding("note", "images", f"{name} is {sizes}. If one picture hides motion, add --frame_stack 3.")
+        if spec.option_counts and offers_masks(env, may_reset=True):
+            spec = Spec(env.observation_space, env.action_space, masks=True)
+            yield Finding("note", "masks", "It gives action masks, so only allowed actions are taken.")
         if spec.actions.kind == "unbounded":
             yield Finding(
                 "warning",
@@ -42,7 +49,7 @@ def examine(source: EnvSource, env: Env) -> Iterator[Finding]:
         played = _play(env, spec)
         yield Finding("ok", topic, f"{STEPS:,} random steps gave finite observations and rewards of the right shapes.")
         with source.make() as fresh:
-            yield _seeding(played, _play(env, spec), _play(fresh, spec))
+            yield _seeding(_digest(played), _digest(_play(env, spec)), _digest(_play(fresh, spec)))
     except SpinupError as error:
         yield Finding("error", topic, str(error))
         return
@@ -55,15 +62,20 @@ def _play(env: Env, spec: Spec) -> list[tuple[np.ndarray, Outcome]]:
     lane, rng, played = CheckedEnv(env, spec), np.random.default_rng(0), []
     obs = lane.reset(0)
     for step in range(STEPS):
-        outcome = lane.step(spec.actions.random(rng, 1)[0])
+        outcome = lane.step(spec.random_actions(rng, obs[None])[0])
         played.append((obs, outcome))
         obs = lane.reset(step + 1) if outcome.ended else outcome.obs
     return played
 
 
-def _seeding(*plays: list[tuple[np.ndarray, Outcome]]) -> Finding:
-    first, *others = (np.array([[*step.obs, step.reward] for _, step in play]) for play in plays)
-    if all(np.array_equal(first, other) for other in others):
+def _digest(played: list[tuple[np.ndarray, Outcome]]) -> list[tuple[int, float]]:
+    """Small, since three plays of a camera's pictures would fill the memory."""
+    return [(hash(step.obs.tobytes()), step.reward) for _, step in played]
+
+
+def _seeding(*plays: list[tuple[int, float]]) -> Finding:
+    first, *others = plays
+    if all(digest == first for digest in others):
         return Finding("ok", "seeding", "The same seed and actions repeat an episode, on a used and a fresh instance.")
     return Finding(
         "warning",

@@ -47,6 +47,7 @@ class GoalRules:
                     "goals alone (--normalize_obs scales them for the networks), or pass Hindsight(..., reward_fn=...)."
                 )
         self._achieved, self._desired = spec.layout.parts["achieved_goal"], spec.layout.parts["desired_goal"]
+        self._slices = spec.slices
         self._are_real_numbers = np.issubdtype(self._desired.space.dtype, np.floating)
         self._env, self._reward = env, Batched(reward_fn)
         self._is_vetted = terminated_fn is not None
@@ -98,8 +99,8 @@ class GoalRules:
 
     def _real_goals(self, obs: np.ndarray, next_obs: np.ndarray, info: Mapping[str, Any], nudged: bool = False) -> Any:
         # A goal can change on this very step, and environments differ in which of the two they judge by.
-        achieved = next_obs[self._achieved.columns]
-        desired = np.stack([next_obs[self._desired.columns], obs[self._desired.columns]])
+        achieved = next_obs[self._slices["achieved_goal"]]
+        desired = np.stack([next_obs[self._slices["desired_goal"]], obs[self._slices["desired_goal"]]])
         if nudged and self._are_real_numbers:  # rounding to float32 can carry a goal across its threshold
             desired = np.concatenate([achieved + factor * (desired - achieved) for factor in (1, 0.999, 1.001)])
 

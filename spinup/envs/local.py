@@ -18,6 +18,9 @@ class LocalEnvs:
         """One step of every lane."""
         return list(map(CheckedEnv.step, self.lanes, actions))
 
+    def step_some(self, lanes: Sequence[int], actions: Sequence[np.ndarray]) -> list[Outcome]:
+        return [self.lanes[lane].step(action) for lane, action in zip(lanes, actions, strict=True)]
+
     def play(self, lane: int, actions: np.ndarray) -> Outcome:
         """Many steps of one lane, stopping if its episode ends. Returns the last."""
         for action in actions:

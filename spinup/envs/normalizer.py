@@ -8,21 +8,37 @@ from spinup.envs.spec import Spec
 
 
 class Normalizer:
-    """Appends the goal offset if the spec has one, then standardises with running statistics and clips."""
+    """Appends the goal offset if the spec has one, then standardises with running statistics and clips.
+
+    Pixels are only scaled, to run from 0 to 1, and an action mask stays as it is.
+    """
 
     def __init__(self, spec: Spec, normalize: bool = False, clip: float = 10.0, min_std: float = 1e-4) -> None:
         self.spec = spec
-        self.normalize, self.clip, self._min_std = normalize, np.float32(clip), min_std
         self.goal_parts = (spec.slices["desired_goal"], spec.slices["achieved_goal"]) if spec.goal_offset else None
-        self.load_state_dict({"count": 0, "mean": np.zeros(spec.obs_dim), "variance": np.ones(spec.obs_dim)})
+        self.vector_columns = np.r_[spec.rows.vectors, spec.rows.width : spec.obs_dim].astype(int)
+        width = len(self.vector_columns)
+        self.normalize, self.clip, self._min_std = normalize and width > 0, np.float32(clip), min_std
+        self.pixel_scales: np.ndarray | None = None  # for all columns, if any is not a vector's
+        if width < spec.obs_dim:
+            self.pixel_scales = np.ones(spec.obs_dim, np.float32)
+            for name, image in spec.images.items():
+                self.pixel_scales[spec.slices[name]] = 1 / image.brightest
+        self.load_state_dict({"count": 0, "mean": np.zeros(width), "variance": np.ones(width)})
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         """[..., rows, width] -> a new float32 array, [..., rows, obs_dim]."""
         features = self._features(raw)
-        if not self.normalize:
-            return features.copy()
+        if self.pixel_scales is None:
+            return self._standardised(features) if self.normalize else features.copy()
+        scaled = features * self.pixel_scales
+        if self.normalize:
+            scaled[..., self.vector_columns] = self._standardised(features[..., self.vector_columns])
+        return scaled
+
+    def _standardised(self, vectors: np.ndarray) -> np.ndarray:
         shift, scale, low, high = self._operands
-        scaled = features - shift
+        scaled = vectors - shift
         scaled *= scale
         return np.maximum(np.minimum(scaled, high, out=scaled), low, out=scaled)
 
@@ -36,7 +52,7 @@ class Normalizer:
         """Merge rows [M, width] into the statistics."""
         if not self.normalize:
             return
-        rows = self._features(raw).astype(np.float64)
+        rows = self._features(raw).take(self.vector_columns, axis=1).astype(np.float64)
         count = self._count + len(rows)
         share, gap = len(rows) / count, rows.mean(0) - self._mean
         variance = (1 - share) * self._variance + share * rows.var(0) + share * (1 - share) * gap**2

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from spinup.envs.images import ImageShape, image_shape, looks_like_image
 from spinup.errors import UsageError
 
 Key = str | int
@@ -20,6 +21,11 @@ class Part:
     path: tuple[Key, ...]
     space: Space[Any]
     columns: slice
+    image: ImageShape | None = None
+
+    @property
+    def width(self) -> int:
+        return self.columns.stop - self.columns.start
 
     @property
     def name(self) -> str:
@@ -40,6 +46,8 @@ class Part:
         if array.shape != batch + self.shape:
             raise ValueError(f"{self.name} has shape {array.shape}, but its space says {batch + self.shape}")
         array = array.reshape(*batch, math.prod(self.shape))
+        if self.image and array.dtype != np.uint8 and not np.array_equal(array, array.clip(0, 255) // 1):
+            raise ValueError(f"{self.name} has pixels that are not whole numbers from 0 to 255")
         if (categories := self.categories) is None:
             return array.astype(np.float32)
         starts, counts = categories
@@ -70,21 +78,20 @@ class Part:
 
 
 class ObservationLayout:
-    """Flattens observations. The parts of a Dict are sorted by key."""
+    """Flattens observations. The parts of a Dict are sorted by key, with the images last."""
 
     def __init__(self, space: Space[Any]) -> None:
         self.space = space
         self.parts: dict[str, Part] = {}
         self.width = 0
-        for path, leaf in _leaves(space, ()):
+        for path, leaf in sorted(_leaves(space, ()), key=lambda found: image_shape(found[1]) is not None):
             categories = _categories(leaf)
             width = math.prod(leaf.shape or ()) if categories is None else int(categories[1].sum())
-            part = Part(path, leaf, slice(self.width, self.width + width))
+            part = Part(path, leaf, slice(self.width, self.width + width), image_shape(leaf))
             self.parts[part.name] = part
             self.width += width
         if not self.width:
             raise UsageError("The observation space is empty: give the environment something to observe.")
-        self.bytes = 4 * self.width  # of one stored observation
         self._vector_shape = space.shape if isinstance(space, spaces.Box) and len(space.shape) == 1 else None
 
     def flatten(self, observation: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
@@ -133,10 +140,10 @@ def _leaves(space: Space[Any], path: tuple[Key, ...]) -> Iterator[tuple[tuple[Ke
     elif isinstance(space, spaces.Tuple):
         for index, inner in enumerate(space):
             yield from _leaves(inner, (*path, index))
-    elif isinstance(space, spaces.Box) and _is_image(space):
+    elif isinstance(space, spaces.Box) and not image_shape(space) and looks_like_image(space):
         raise UsageError(
-            f"Image observations{where} of shape {space.shape} are not supported: the networks are MLPs. "
-            "Use a state observation, or gymnasium.wrappers.FlattenObservation if this is not an image."
+            f"Image observations{where} must be uint8, not {space.dtype}: leave the scaling to the networks. "
+            "If this is not an image, use gymnasium.wrappers.FlattenObservation."
         )
     elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         yield path, space
@@ -145,10 +152,3 @@ def _leaves(space: Space[Any], path: tuple[Key, ...]) -> Iterator[tuple[tuple[Ke
             f"The observation space{where} is {type(space).__name__}. Wrap the environment so that it uses "
             "Gymnasium's Box, Discrete, MultiDiscrete, MultiBinary, Dict or Tuple."
         )
-
-
-def _is_image(box: spaces.Box) -> bool:
-    long_sides = sum(side >= 16 for side in box.shape)
-    if box.dtype == np.uint8:
-        return len(box.shape) >= 3 or (len(box.shape) == 2 and bool(box.high.max() == 255))
-    return long_sides >= 2 and (len(box.shape) >= 3 or min(box.shape) >= 32)

@@ -6,40 +6,65 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from spinup.envs.actions import DiscreteActions, MultiDiscreteActions, actions_for
+from spinup.envs.masks import random_allowed
 from spinup.envs.observations import ObservationLayout
+from spinup.envs.rows import RowFormat
 from spinup.errors import UsageError
+
+_GOALS = ("achieved_goal", "desired_goal")
 
 
 class Spec:
     """Sizes and spaces, as `build` receives them.
 
-    `slices` names each part of the flat observation. With discrete actions `act_dim` is 1;
-    with continuous ones `n_actions` is 0. For MultiDiscrete and MultiBinary actions, `action_counts` has the number of
-    options of each of the `act_dim` choices.
+    `slices` names each part of the flat observation, and `images` has the shapes of those that are images. With
+    discrete actions `act_dim` is 1; with continuous ones `n_actions` is 0. For MultiDiscrete and MultiBinary actions,
+    `action_counts` has the number of options of each of the `act_dim` choices. If actions are masked, the
+    observation's `mask_columns` hold 1 for each option that is allowed.
     """
 
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], goal_offset: bool = False) -> None:
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        goal_offset: bool = False,
+        frame_stack: int = 1,
+        masks: bool = False,
+    ) -> None:
         self.observation_space, self.action_space = observation_space, action_space
         self.layout = ObservationLayout(observation_space)
         self.actions = actions_for(action_space)
-        self.slices = {name: part.columns for name, part in self.layout.parts.items()}
-        self.obs_dim = self.layout.width
         self.act_dim = self.actions.width
         self.discrete = self.actions.kind == "discrete"
         self.n_actions = self.actions.count if isinstance(self.actions, DiscreteActions) else 0
         self.action_counts = self.actions.counts.tolist() if isinstance(self.actions, MultiDiscreteActions) else []
+        self.option_counts = [self.n_actions] if self.discrete else self.action_counts
+        self.masks = masks
+        self.rows = RowFormat(self.layout, frame_stack, masks * sum(self.option_counts), _GOALS * self.has_goals)
+        self.slices, self.obs_dim, self.mask_columns = dict(self.rows.slices), self.rows.width, self.rows.mask
+        self.images = {
+            name: part.image._replace(frames=part.image.frames * frame_stack)
+            for name, part in self.layout.parts.items()
+            if part.image
+        }
         self.goal_offset = goal_offset
         if goal_offset:
             if not self.has_goals:
                 raise UsageError("--goal_offset needs observations with achieved_goal and desired_goal; drop the flag.")
-            goal = self.slices["desired_goal"]
-            self.slices["goal_offset"] = slice(self.obs_dim, self.obs_dim + goal.stop - goal.start)
+            self.slices["goal_offset"] = slice(self.obs_dim, self.obs_dim + self.layout.parts["desired_goal"].width)
             self.obs_dim = self.slices["goal_offset"].stop
 
     @property
     def has_goals(self) -> bool:
-        achieved, desired = (self.layout.parts.get(name) for name in ("achieved_goal", "desired_goal"))
-        return achieved is not None and desired is not None and achieved.shape == desired.shape
+        achieved, desired = (self.layout.parts.get(name) for name in _GOALS)
+        return achieved is not None and desired is not None and achieved.shape == desired.shape and not desired.image
+
+    def random_actions(self, rng: np.random.Generator, rows: np.ndarray) -> np.ndarray:
+        """One for each flat observation, uniform over what is allowed there."""
+        if not self.masks:
+            return self.actions.random(rng, len(rows))
+        chosen = random_allowed(rng, rows[:, self.mask_columns] > 0, self.option_counts)
+        return chosen.reshape(len(rows), *self.actions.shape)
 
     def summary(self) -> str:
         """One line that is equal for two tasks if a policy for one fits the other."""

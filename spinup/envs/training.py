@@ -24,9 +24,15 @@ class Step:
     index: np.ndarray  # [N], the step's place in its episode, from 0
     extras: dict[str, np.ndarray]
     infos: list[dict[str, Any]]
+    repeated: np.ndarray | None = None  # [N], lanes that were resetting, and show an earlier transition again
 
     def __len__(self) -> int:
         return len(self.reward)
+
+    @property
+    def completed(self) -> np.ndarray:
+        """[N]: the lanes in which a whole episode has ended, and has a return."""
+        return self.episode_end if self.repeated is None else self.episode_end & ~self.repeated
 
     @property
     def has_endings(self) -> bool:

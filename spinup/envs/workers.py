@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -26,11 +27,11 @@ from spinup.errors import TrainingError, UsageError, describe
 
 class WorkerEnvs(LocalEnvs, contextlib.AbstractContextManager["WorkerEnvs"]):
     def __init__(
-        self, source: EnvSource, spec: Spec, max_ep_len: int | None, lanes: int, workers: int, seed: int
+        self, source: EnvSource, spec: Spec, max_ep_len: int | None, indices: range, workers: int, seed: int
     ) -> None:
         if os.name != "posix":
             raise UsageError("--env_workers needs Linux or macOS; drop the flag.")
-        self._shares = np.array_split(np.arange(lanes), workers)
+        self._shares = np.array_split(np.arange(len(indices)), workers)
         self._places = [(worker, place) for worker, share in enumerate(self._shares) for place in range(len(share))]
         self._pipes: list[Connection] = []
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -44,7 +45,7 @@ class WorkerEnvs(LocalEnvs, contextlib.AbstractContextManager["WorkerEnvs"]):
         try:
             for worker, share in enumerate(self._shares):
                 self._start()
-                self._send(worker, (task, len(share), (seed + worker) % 2**32))
+                self._send(worker, (task, [indices[lane] for lane in share], (seed + worker) % 2**32))
             for worker in range(workers):
                 self._receive(worker)
         except BaseException:
@@ -106,6 +107,12 @@ class WorkerEnvs(LocalEnvs, contextlib.AbstractContextManager["WorkerEnvs"]):
             self._send(worker, ("step", actions[share]))
         return [outcome for worker in range(len(self._shares)) for outcome in self._receive(worker)]
 
+    def step_some(self, lanes: Sequence[int], actions: Sequence[np.ndarray]) -> list[Outcome]:
+        places = [self._places[lane] for lane in lanes]
+        for (worker, place), action in zip(places, actions, strict=True):
+            self._send(worker, ("play", place, [action]))
+        return [self._receive(worker) for worker, _ in places]
+
 
 def serve(descriptor: int) -> None:
     """A worker's whole life."""
@@ -115,14 +122,14 @@ def serve(descriptor: int) -> None:
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     threading.Thread(target=_exit_when_orphaned, args=(os.getppid(),), daemon=True).start()
     with Connection(descriptor) as pipe, contextlib.ExitStack() as envs, contextlib.suppress(EOFError, OSError):
-        task, count, seed = pipe.recv()
+        task, indices, seed = pipe.recv()
         random.seed(seed)
         np.random.seed(seed)
         try:
             source, registration, spec, max_ep_len = cloudpickle.loads(task)
             if registration and ":" not in source.id and registration.id not in gym.registry:
                 gym.registry[registration.id] = registration
-            group = LocalEnvs([CheckedEnv(source.make(), spec, max_ep_len) for _ in range(count)])
+            group = LocalEnvs([CheckedEnv(source.make(index), spec, max_ep_len) for index in indices])
             for lane in group.lanes:
                 envs.callback(source.close, lane.env)
         except Exception as error:

@@ -19,6 +19,7 @@ from spinup.analysis.results import CURVE_COLUMNS, Result
 from spinup.errors import EXIT_UNFINISHED, SpinupError, UsageError, describe
 from spinup.experiments.job import Ending, Job
 from spinup.experiments.shelf import set_aside
+from spinup.naming import env_label
 from spinup.runs.files import read_json_object, write_atomically
 from spinup.runs.folder import RunFolder
 
@@ -113,7 +114,7 @@ def _result(job: Job, folder: RunFolder, history: Any) -> dict[str, Any]:
     return Result(
         run_name=folder.path.name,
         method=job.method,
-        env=job.env,
+        env=env_label(job.env),
         seed=record["seed"],
         **(job.identity or {}),
         versions=record["versions"],

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, V
 from spinup.analysis.curves import columns_for
 from spinup.analysis.logs import decode
 from spinup.analysis.results import CURVE_COLUMNS
+from spinup.envs.wrapping import listed, names_own_code
 from spinup.errors import UsageError, did_you_mean
 from spinup.experiments.grid import Axis, check_size, variants
 from spinup.naming import depth, flatten, printable
@@ -123,11 +124,14 @@ def cells_of(suite: Suite, path: Path, allow_code: bool) -> list[Cell]:
             raise UsageError(
                 f"{path}: a suite cannot set {taken[0]}; the sweep does. Use seeds, envs, label, or the sweep's flags."
             )
+        own_wrappers = filter(names_own_code, map(str, listed(cell.settings.get("wrappers"))))
         if not allow_code and (
-            named := [t for t in (cell.algorithm, cell.env, str(cell.settings.get("replay"))) if ":" in t]
+            named := [
+                t for t in (cell.algorithm, cell.env, str(cell.settings.get("replay")), *own_wrappers) if ":" in t
+            ]
         ):
             raise UsageError(f"{path} names code to run: {named[0]}. If you trust it, add --allow_code.")
-    if unused := suite.env_settings.keys() - {env for _, env in cells}:
+    if unused := [env for env in suite.env_settings if _beside(path, env) not in {each for _, each in cells}]:
         raise UsageError(f"{path} has env_settings for {min(unused)}, which no method runs on.")
     return list(cells.values())
 
@@ -157,10 +161,12 @@ def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
                 }
                 if isinstance(settings.get("replay"), str):
                     settings["replay"] = "+".join(_beside(path, part) for part in str(settings["replay"]).split("+"))
-                yield Cell(printable(label), _beside(path, method.algorithm), env, settings)
+                if "wrappers" in settings:
+                    settings["wrappers"] = [_beside(path, str(name)) for name in listed(settings["wrappers"])]
+                yield Cell(printable(label), _beside(path, method.algorithm), _beside(path, env), settings)
 
 
-_TITLES = {"crossq": "CrossQ"}
+_TITLES = {"crossq": "CrossQ", "recurrent_ppo": "RecurrentPPO"}
 
 
 def _beside(suite: Path, reference: str) -> str:

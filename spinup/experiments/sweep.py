@@ -26,7 +26,7 @@ from spinup.config.schema import uses_replay
 from spinup.errors import BadSetting, SpinupError, UsageError, describe, warn
 from spinup.experiments.job import Job
 from spinup.experiments.suite import Cell, Figures
-from spinup.naming import slug
+from spinup.naming import env_label, slug
 from spinup.runs.files import write_atomically
 from spinup.settings import Settings, as_data
 
@@ -85,13 +85,15 @@ def _values_if_absent(config: Settings) -> dict[str, Any]:
 
 def _folder_name(cell: Cell, cells: Sequence[Cell]) -> str:
     def plain(each: Cell) -> str:
-        return f"{slug(each.label)[:80]}_{slug(each.env)[:80]}"
+        return f"{slug(each.label)[:80]}_{slug(env_label(each.env))[:80]}"
 
     name = plain(cell)
-    is_plain = name.replace("-", "") == "".join(c for c in f"{cell.label}_{cell.env}".lower() if c not in "+- ")
+    is_plain = name.replace("-", "") == "".join(
+        c for c in f"{cell.label}_{env_label(cell.env)}".lower() if c not in "+- "
+    )
     if is_plain and not any(other is not cell and other.env == cell.env and plain(other) == name for other in cells):
         return name
-    return f"{name}_{hashlib.sha256(repr((cell.label, cell.env)).encode()).hexdigest()[:6]}"
+    return f"{name}_{hashlib.sha256(repr((cell.label, env_label(cell.env))).encode()).hexdigest()[:6]}"
 
 
 def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[str, Any], str]:
@@ -111,6 +113,8 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[st
     resolved = {key: value for key, value in as_data(run.config).items() if key not in WATCHING or key in _MEASURING}
     if run.replay:
         resolved["replay"] = canonical_word(resolved["replay"])
+    resolved["wrappers"] = [name.rpartition(":")[2] for name in resolved["wrappers"]]  # wherever their files lie
+    resolved["env"] = env_label(cell.env)
     revision = "-".join([str(cls.revision), *run.code_hashes()])
     return (
         settings,
@@ -123,7 +127,9 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[st
 def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: str) -> None:
     """From the result files alone."""
     files = [(entry.result_path, entry.job.method) for entry in entries if entry.state() == "finished"]
-    failures = [Failure(entry.job.method, entry.job.env, entry.seed, entry.error) for entry in entries if entry.error]
+    failures = [
+        Failure(entry.job.method, env_label(entry.job.env), entry.seed, entry.error) for entry in entries if entry.error
+    ]
     curves = read_curves(files, "steps", figures.value) if files else []
     envs, pictures = list(dict.fromkeys(curve.env for curve in curves)), []
     looks: dict[str, Any] = {"width": figures.smooth, "each_run": figures.each_run}
@@ -132,7 +138,7 @@ def write_figures(entries: Sequence[Entry], figures: Figures, out: Path, title: 
         write_atomically(out / "overview.png", pictures[0])
     else:
         (out / "overview.png").unlink(missing_ok=True)  # it would show results that no longer count
-    for env in {entry.job.env for entry in entries} - set(envs if len(envs) > 1 else ()):
+    for env in {env_label(entry.job.env) for entry in entries} - set(envs if len(envs) > 1 else ()):
         (out / f"{slug(env)}.png").unlink(missing_ok=True)
     for env in envs if len(envs) > 1 else ():
         plots.save(plots.draw([c for c in curves if c.env == env], "steps", **looks), out / f"{slug(env)}.png")
@@ -157,6 +163,7 @@ def record_videos(entries: Sequence[Entry], out: Path) -> list[str]:
         video = out / "videos" / f"{job.settings['exp_name']}.gif"
         # A process each, since MuJoCo picks its renderer once, when it is imported.
         words = ["test_policy", job.folder, "-d", "--video", str(video), "--env", job.env, "--algo", job.algorithm]
+        words += ["--wrappers", ",".join(job.settings["wrappers"])] if job.settings.get("wrappers") else []
         done = subprocess.run([sys.executable, "-m", "spinup.run", *words], capture_output=True, text=True)
         if done.returncode:
             problems.append(f"{video}: {(done.stderr.strip().splitlines() or ['no message'])[-1]}")

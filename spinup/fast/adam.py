@@ -36,6 +36,16 @@ class _Group(dict[str, Any]):
             self[key] = value
 
 
+class _Watcher:
+    """Takes part in a step as an optimiser does, and only keeps the gradient."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._params, self.gradient = [tensor], torch.zeros_like(tensor)
+
+    def _apply(self, grads: list[Tensor]) -> None:
+        self.gradient.add_(grads[0])
+
+
 class Adam(torch.optim.Optimizer):
     """Adam (Kingma and Ba, 2015). `step(loss)` stands for zero_grad, backward and step.
 
@@ -67,6 +77,7 @@ class Adam(torch.optim.Optimizer):
         self._hyper = self._group.hyper = SimpleNamespace(**self.defaults | {"lr": self._lr})
         self.param_groups = [self._group]
         self._count = torch.zeros_like(self._lr)
+        self._watchers: list[Any] = []
         self._means = [torch.zeros_like(param) for param in self._params]
         self._squares = [torch.zeros_like(param) for param in self._params]
 
@@ -83,7 +94,7 @@ class Adam(torch.optim.Optimizer):
 
         Without a loss, it uses the gradients that `backward()` left.
         """
-        optimizers = [self, *also]
+        optimizers = [self, *also, *self._watchers]
         params = [param for optimizer in optimizers for param in optimizer._params]
         found = [param.grad for param in params] if loss is None else _gradients(loss, params)
         grads = [torch.zeros_like(p) if g is None else g for p, g in zip(params, found, strict=True)]
@@ -93,6 +104,11 @@ class Adam(torch.optim.Optimizer):
                 grads = grads[len(optimizer._params) :]
 
     step._wrapped_by_lr_sched = True  # type: ignore[attr-defined]
+
+    def watch(self, tensor: Tensor) -> Tensor:
+        """From now on each step adds its loss's gradient for `tensor` to the tensor returned. It watches one."""
+        self._watchers = [_Watcher(tensor)]
+        return self._watchers[0].gradient
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         for param in self._params:

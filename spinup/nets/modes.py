@@ -3,7 +3,10 @@
 from torch import nn
 
 from spinup.fast.linear import is_untouched
+from spinup.nets.cnn import CNN, Encoder
 from spinup.nets.critics import Critics, QNetwork, ValueFunction
+from spinup.nets.inputs import Encoded
+from spinup.nets.masked import MaskedPolicy, MaskedValues
 from spinup.nets.mlp import MLP
 from spinup.nets.policies import (
     CategoricalPolicy,
@@ -16,6 +19,7 @@ from spinup.nets.policies import (
 _MODELESS = (
     nn.Linear, nn.LayerNorm, nn.ModuleList, MLP, Critics, QNetwork, ValueFunction,
     CategoricalPolicy, DeterministicActor, GaussianPolicy, MultiCategoricalPolicy, SquashedGaussianActor,
+    nn.Conv2d, nn.Flatten, nn.ReLU, nn.Sequential, nn.Tanh, CNN, Encoded, Encoder, MaskedPolicy, MaskedValues,
 )  # fmt: skip
 
 

@@ -11,6 +11,8 @@ from torch.nn import functional as F
 from spinup.envs.spec import Spec
 from spinup.nets.mlp import MLP, MakeNet
 
+FORBIDDEN = -1e9  # the logit or value of an option that cannot be taken; -inf would make gradients NaN
+
 
 class GaussianPolicy(nn.Module):
     """A Gaussian whose spread is learned, but does not depend on the state."""
@@ -40,7 +42,7 @@ class CategoricalPolicy(nn.Module):
         return Categorical(logits=self.net(obs), validate_args=False)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        return _choose(self.net(obs), explore)
+        return choose(self.net(obs), explore)
 
 
 class MultiCategoricalPolicy(nn.Module):
@@ -52,22 +54,27 @@ class MultiCategoricalPolicy(nn.Module):
     def __init__(self, obs_dim: int, counts: Sequence[int], hidden: Sequence[int], activation: str) -> None:
         super().__init__()
         self.net = MLP([obs_dim, *hidden, sum(counts)], activation)
-        sizes, option = torch.tensor(counts)[:, None], torch.arange(max(counts))
-        self.register_buffer("columns", sizes.cumsum(0) - sizes + option.minimum(sizes - 1), persistent=False)
-        self.register_buffer("is_padding", option >= sizes, persistent=False)
+        self.register_buffer("columns", option_columns(counts), persistent=False)
+        self.register_buffer("is_padding", torch.arange(max(counts)) >= torch.tensor(counts)[:, None], persistent=False)
 
     def logits(self, obs: Tensor) -> Tensor:
-        """[..., choices, most options]. The padding is finite, since -inf would make gradients NaN."""
-        return self.net(obs)[..., self.columns].masked_fill(self.is_padding, -1e9)
+        """[..., choices, most options]"""
+        return self.net(obs)[..., self.columns].masked_fill(self.is_padding, FORBIDDEN)
 
     def forward(self, obs: Tensor) -> Distribution:
         return Independent(Categorical(logits=self.logits(obs), validate_args=False), 1, validate_args=False)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
-        return _choose(self.logits(obs), explore)
+        return choose(self.logits(obs), explore)
 
 
-def _choose(logits: Tensor, explore: bool) -> Tensor:
+def option_columns(counts: Sequence[int]) -> Tensor:
+    """[choices, most options]: where each option lies in a flat row. A short choice repeats its last."""
+    sizes = torch.tensor(counts)[:, None]
+    return sizes.cumsum(0) - sizes + torch.arange(max(counts)).minimum(sizes - 1)
+
+
+def choose(logits: Tensor, explore: bool) -> Tensor:
     if explore:  # adding Gumbel noise makes the argmax a sample
         logits = logits - torch.empty_like(logits).exponential_().log()
     return logits.argmax(-1)

@@ -44,8 +44,7 @@ class Checkpoints:
 
     def _save_replay(self, replay: ReplayBuffer) -> list[tuple[int, int]]:
         pieces = [piece for piece in self._pieces if piece[1] > replay.oldest]
-        row_bytes = sum(column[:1].nbytes for column in replay.columns.values())
-        rows = max(_PIECE_BYTES // row_bytes // replay.lanes, 1) * replay.lanes
+        rows = max(_PIECE_BYTES // replay.row_bytes // replay.lanes, 1) * replay.lanes
         for first in range(pieces[-1][1] if pieces else replay.oldest, replay.count, rows):
             end = min(first + rows, replay.count)
             write_archive(self._piece(first, end), replay.rows(first, end))
@@ -76,12 +75,11 @@ class Checkpoints:
                 f"The run in {self._path.parent} cannot go on: its replay was dropped when it finished. "
                 "Start a new run from its networks with --init_from, and another --exp_name."
             )
-        replay.clear(replay.capacity, replay.lanes)
+        replay.clear(replay.capacity, replay.lanes, replay.spec)
         if self._pieces:
-            replay.skip_to(max(self._pieces[-1][1] - replay.capacity, 0))
+            replay.skip_to(self._pieces[0][0])
         for first, end in self._pieces:
-            rows = read_archive(self._piece(first, end))
-            replay.add({name: values[replay.count - first :] for name, values in rows.items()})
+            replay.add_rows(read_archive(self._piece(first, end)))
 
     def drop_replay(self) -> None:
         """Free the disk of a finished run's replay. It can then no longer be extended."""

@@ -13,7 +13,8 @@ _POLICY_FORMAT = 1  # the oldest folder format whose readers open it
 
 def write_policy(file: Path, about: dict[str, Any], spec: Spec, state: dict[str, Any]) -> None:
     spaces = {name: space_to_data(getattr(spec, name)) for name in ("observation_space", "action_space")}
-    write_archive(file, {"about": {"format_version": _POLICY_FORMAT, **about, **spaces}, **state})
+    rows = {"frame_stack": spec.rows.frames, "masks": spec.masks}
+    write_archive(file, {"about": {"format_version": _POLICY_FORMAT, **about, **spaces, **rows}, **state})
 
 
 def read_policy(file: Path) -> dict[str, Any]:
@@ -29,4 +30,10 @@ def read_policy(file: Path) -> dict[str, Any]:
 
 def spec_of(saved: dict[str, Any], goal_offset: bool = False) -> Spec:
     spaces = (space_from_data(saved["about"][name]) for name in ("observation_space", "action_space"))
-    return Spec(next(spaces), next(spaces), goal_offset)
+    return Spec(
+        next(spaces),
+        next(spaces),
+        goal_offset,
+        saved["about"].get("frame_stack", 1),
+        saved["about"].get("masks", False),
+    )

@@ -42,7 +42,7 @@ class AlgorithmState:
     def for_acting(self) -> dict[str, Any]:
         """The part of the state that a policy file holds."""
         needed = self._policy_attributes()
-        skip = _NOT_STATE if needed is None else attributes_of(self._algorithm).keys() - set(needed)
+        skip = _NOT_STATE if needed is None else attributes_of(self._algorithm).keys() - {*needed, "shared_cnn"}
         return self._with_normalizer(Snapshot(self._algorithm, skip, for_acting=True).tree)
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

@@ -15,8 +15,8 @@ from spinup.runs.snapshot import weights_in
 from spinup.settings import Settings
 
 # Weights mean what they did only under the same values of these. A flag may change the second group.
-_SHAPING = ("hidden_sizes", "activation", "normalize_obs", "goal_offset")
-_ADJUSTABLE = ("critic_sizes", "layer_norm", "obs_clip", "obs_min_std")
+_SHAPING = ("hidden_sizes", "activation", "normalize_obs", "goal_offset", "frame_stack", "cnn")
+_ADJUSTABLE = ("critic_sizes", "layer_norm", "obs_clip", "obs_min_std", "preprocess")
 
 
 def inherited_settings(config: type[Settings], algorithm: str, path: str) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def warm_start(tree: dict[str, Any], normalizer: Normalizer, config: Any) -> Non
     path = config.init_from
     settings = _settings_of(path)
     for name in _SHAPING:
-        mine, theirs = getattr(config, name), settings.get(name)
+        mine, theirs = getattr(config, name), settings.get(name, type(config).model_fields[name].default)
         if (list(mine) if isinstance(mine, tuple) else mine) != theirs:
             raise UsageError(
                 f"--init_from {path} was trained with {name} {str(theirs).replace(' ', '')}. Drop --{name}."
@@ -65,7 +65,7 @@ def warm_start(tree: dict[str, Any], normalizer: Normalizer, config: Any) -> Non
     if settings.get("layer_norm", False) != getattr(config, "layer_norm", False):  # the critics compute other things
         source = {name: tensor for name, tensor in source.items() if not name.startswith(("critics", "target_critics"))}
     target, encoder = dict(weights_in(tree)), saved[-1]["encoder"]
-    if misfit := _misfit(source, target, len(encoder["mean"]), normalizer.spec.obs_dim):
+    if misfit := _misfit(source, target, len(encoder["mean"]), len(normalizer.vector_columns)):
         raise UsageError(
             f"--init_from {path} does not fit: {misfit}. Use its algorithm and sizes, on a task with the same spaces."
         )

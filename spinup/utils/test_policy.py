@@ -7,6 +7,7 @@ from spinup.core.policy import Policy
 from spinup.deploy.episodes import play, print_episodes
 from spinup.deploy.policy import load_policy, make_env_for
 from spinup.envs.source import Env, EnvLike
+from spinup.envs.wrapping import names_own_code
 from spinup.errors import UsageError
 from spinup.utils.adapters import algorithm_for
 
@@ -29,7 +30,8 @@ def load_policy_and_env(
         raise UsageError(f"itr={itr!r}: a run keeps its 'last' and its 'best' policy, not one for each epoch.")
     algorithm = algorithm_for(fpath, actor_critic, ac_kwargs) if actor_critic else algorithm
     policy = load_policy(fpath, best=itr == "best", deterministic=deterministic, algorithm=algorithm)
-    can_be_made = env is not None or ":" not in (policy.config.env or ":")
+    is_built_in = ":" not in (policy.config.env or ":") and not any(map(names_own_code, policy.config.wrappers))
+    can_be_made = env is not None or is_built_in
     return make_env_for(policy, env) if can_be_made else None, policy
 
 

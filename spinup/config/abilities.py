@@ -1,0 +1,41 @@
+"""What a method's class can be given: images, and action masks."""
+
+from typing import Any
+
+from spinup.config.identity import AlgorithmClass
+from spinup.envs.masks import offers_masks
+from spinup.envs.source import Env
+from spinup.envs.spec import Spec
+from spinup.errors import UsageError
+
+
+def takes_masks(cls: AlgorithmClass) -> bool:
+    """A parent's word does not cover a subclass that reads observations in code of its own."""
+    for base in cls.__mro__:
+        if "takes_masks" in vars(base):
+            return bool(vars(base)["takes_masks"])
+        if vars(base).keys() & {"build", "act", "update"} and not base.__module__.startswith("spinup."):
+            return False
+    return False
+
+
+def uses_masks(cls: AlgorithmClass, config: Any, env: Env, spec: Spec) -> bool:
+    """For a new run."""
+    if config.action_masks == "on" and not spec.option_counts:
+        raise UsageError("--action_masks is for discrete actions. Drop it.")
+    if config.action_masks == "on" and not takes_masks(cls):
+        raise UsageError(
+            f"{cls.__name__} does not take action masks. Use dqn or ppo, or read spec.mask_columns in it and set "
+            "takes_masks = True."
+        )
+    if config.action_masks != "auto":
+        return config.action_masks == "on"
+    return bool(spec.option_counts) and takes_masks(cls) and offers_masks(env, may_reset=not config.real_robot)
+
+
+def check_images(cls: AlgorithmClass, spec: Spec) -> None:
+    if spec.images and "image" not in cls.observation_kinds:
+        raise UsageError(
+            f"{cls.__name__} does not say that it takes images. Put spinup.nets.Encoder(spec) before its networks, "
+            'and set observation_kinds = ("vector", "image") in the class. All the built-in methods take them.'
+        )
