@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from spinup.core.algorithm import OnPolicy as OnPolicy
     from spinup.core.algorithm import clock as clock
     from spinup.deploy.policy import load_policy as load_policy
+    from spinup.deploy.recording import record as record
     from spinup.envs.spec import Spec as Spec
     from spinup.envs.symmetry import Mirror as Mirror
     from spinup.envs.symmetry import Symmetry as Symmetry
@@ -56,6 +57,7 @@ _EXPORTS = {
     "buffers": ("Batch", "gae"),
     "core.algorithm": ("Algorithm", "OffPolicy", "OnPolicy", "clock"),
     "deploy.policy": ("load_policy",),
+    "deploy.recording": ("record",),
     "envs.spec": ("Spec",),
     "envs.symmetry": ("Mirror", "Symmetry"),
     "envs.symmetry_check": ("check_symmetry",),

@@ -6,13 +6,22 @@ import typing
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from spinup.errors import BadSetting, did_you_mean, shown
 from spinup.other_names import our_way_to_say
 
 _LARGEST = 10**12
 
+
+def listed(value: Any) -> list[Any]:
+    """A list, one item, or the text "[a,b]", as the command line gives it."""
+    if isinstance(value, str):
+        return [item.strip(" '\"") for item in value.strip("[]() ").split(",") if item.strip()]
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(listed), Field(max_length=100)]
 Count = Annotated[int, Field(ge=1, le=_LARGEST)]
 CountOrZero = Annotated[int, Field(ge=0, le=_LARGEST)]
 Repeats = Annotated[int, Field(ge=1, le=100_000)]

@@ -161,3 +161,10 @@ def are_gone(processes):
 
 def saved_steps(folder):
     return Checkpoints(Path(folder, "checkpoint")).load(lambda state: None, pytest.fail)["steps"]
+
+
+def set_outputs(network, values):
+    last = [layer for layer in network.modules() if isinstance(layer, torch.nn.Linear)][-1]
+    with torch.no_grad():
+        last.weight.zero_()
+        last.bias.copy_(torch.tensor(values))

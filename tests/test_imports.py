@@ -8,8 +8,8 @@ import spinup
 
 PACKAGE = Path(spinup.__file__).parent
 # From the bottom up. A package may import from those before it. Top-level modules, but for `run`, come first.
-LAYERS = ["fast", "envs", "nets", "buffers", "runs", "config", "core", "algos", "deploy", "analysis", "experiments"]
-LAYERS += ["utils", "cli", "run"]
+LAYERS = ["fast", "envs", "nets", "buffers", "runs", "tracking", "config", "core", "algos", "deploy", "analysis"]
+LAYERS += ["experiments", "tuning", "utils", "cli", "run"]
 FILES = {
     ".".join(f.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): f
     for f in PACKAGE.rglob("*.py")

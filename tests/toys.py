@@ -198,5 +198,59 @@ class Faulty(Match):
         }[self.fault]
 
 
-for cls in (Match, Sign, Lopsided, Line, Gated, Faulty):
+def picture(x):
+    """A bright column, somewhere from -1 to 1."""
+    image = np.zeros((12, 12, 3), np.uint8)
+    image[:, int(np.clip(6 + 6 * x, 0, 11)), 1] = 255
+    return image
+
+
+class Spot(Match):
+    """Pays for an action that equals the place of the picture's bright column."""
+
+    observation_space = Box(0, 255, (12, 12, 3), np.uint8)
+
+    def observe(self):
+        self.state = np.full(2, super().observe()[0])
+        return picture(self.state[0])
+
+
+class SpotChoice(Spot):
+    action_space = Discrete(2)
+
+    def reward(self, action):
+        return float(action == (self.state[0] > 0))
+
+
+class SpotGoal(Line):
+    observation_space = Dict(camera=Spot.observation_space, **Line.observation_space)
+
+    def observe(self):
+        return super().observe() | {"camera": picture(self.x)}
+
+
+class Gate(Match):
+    """Allows some of three actions at each step, and fails at any other."""
+
+    action_space = Discrete(3)
+
+    def observe(self):
+        self.allowed = self.np_random.permutation([True, False, self.np_random.random() < 0.5])
+        return super().observe()
+
+    def info(self):
+        return {"action_mask": self.allowed}
+
+    def reset(self, **options):
+        return super().reset(**options)[0], self.info()
+
+    def reward(self, action):
+        assert self.allowed[action]
+        return float(action)
+
+    def step(self, action):
+        return *super().step(action)[:4], self.info()
+
+
+for cls in (Match, Sign, Lopsided, Line, Gated, Faulty, Spot, SpotChoice, SpotGoal, Gate):
     gym.register(f"{cls.__name__}-v0", f"toys:{cls.__name__}")

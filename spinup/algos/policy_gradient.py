@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from spinup import Adam, Batch, OnPolicy, Spec, compiled, gae, setting
+from spinup.core.learning_rates import share_left
 from spinup.fast.for_each import for_each
 from spinup.fast.numpy_policy import NumpyPolicy
 from spinup.nets import MLP, CategoricalPolicy, GaussianPolicy, Inputs, ValueFunction, eval_mode, policy_for
@@ -33,13 +34,17 @@ class PolicyGradient(OnPolicy):
         train_v_iters: Repeats = setting(10, "passes of the value function over a rollout")
         minibatch_size: Count | None = setting(128, "transitions in a gradient step; none takes the whole rollout")
         scale_values: bool = setting(True, "learn values in units of the returns' running size")
-        lr_decay: bool = setting(True, "decay learning rates linearly, to zero at the end of the run")
+        lr_decay: bool = setting(True, "decay learning rates linearly, to zero at the end; --lr_schedule overrides it")
         orthogonal_init: bool = setting(True, "orthogonal weights, and a policy whose first actions are near zero")
         log_std: float = setting(-0.5, "the policy's first log standard deviation", ge=-20, le=5)
 
         @property
+        def rate_schedule(self) -> str:
+            return self.lr_schedule or ("linear" if self.lr_decay else "constant")
+
+        @property
         def is_spent_at_end(self) -> bool:
-            return self.lr_decay
+            return self.rate_schedule != "constant"
 
     action_kinds = (*OnPolicy.action_kinds, "multi_discrete")
     observation_kinds = ("vector", "image")
@@ -122,7 +127,7 @@ class PolicyGradient(OnPolicy):
         return {"VVals": targets.values, "LossV": before, "DeltaLossV": after - before}
 
     def decayed(self, lr: float) -> float:
-        return lr * (1 - self.progress) if self.config.lr_decay else lr
+        return lr * share_left(self.config.rate_schedule, self.progress)
 
     def end_burst(self) -> None:
         self.value_optimizer.lr = self.decayed(self.config.vf_lr)

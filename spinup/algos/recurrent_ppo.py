@@ -12,7 +12,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from spinup import Adam, Batch, Spec, setting
+from spinup import Adam, Batch, Spec, UsageError, setting
 from spinup.algos.ppo import PPO
 from spinup.nets import Encoder, eval_mode
 from spinup.nets.inputs import feature_spec
@@ -77,6 +77,10 @@ class RecurrentPPO(PPO):
         self.memory = self.memory * ~mask[:, None]
 
     def act(self, obs: Tensor, explore: bool) -> Any:
+        if obs.shape[0] != self.memory.shape[0]:
+            if self.memory.any():
+                raise UsageError(f"The policy remembers {len(self.memory)} episodes. Call reset({len(obs)}) first.")
+            self.memory = self.memory.new_zeros(len(obs), self.memory.shape[1])
         before = self.memory
         with eval_mode(self.policy, self.value):
             pairs = zip(self.recurrent, before.chunk(2, -1), strict=True)

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 import numpy as np
-from bs4 import UnicodeDammit
 
 from spinup.errors import UsageError, warn
+from spinup.text_files import decode
 
 LARGEST_LOG = 256 * 2**20
 _DELIMITERS = "\t;,|"
@@ -146,12 +146,6 @@ def _read_text(path: Path) -> str:
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise UsageError(f"{path} is a workbook or an archive. Save it as tab-separated text or CSV.")
     return decode(raw).rstrip("\0\x1a")
-
-
-def decode(raw: bytes) -> str:
-    """Text as editors and spreadsheets save it."""
-    text = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
-    return re.sub("(?<!\0)\0(?!\0)", "", text)  # UTF-16 without its mark leaves a NUL beside each character
 
 
 def _without_stray_quotes(lines: list[str], delimiter: str) -> list[str]:

@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
         raise UsageError("Write check_env ENV, and then only --wrappers and --env_kwargs:KEY VALUE.")
     from spinup.envs.examine import examine
     from spinup.envs.source import EnvSource
-    from spinup.envs.wrapping import listed
+    from spinup.settings import listed
 
     flags = nest({axis.key: axis.values[0] for axis in axes})
     source = EnvSource(arguments[0], flags.get("env_kwargs"), listed(flags.get("wrappers")))

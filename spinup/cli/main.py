@@ -19,6 +19,8 @@ COMMANDS = {
     "plot": "draw learning curves",
     "report": "score tables with intervals, and an HTML page",
     "sweep": "run a suite of methods, environments and seeds",
+    "tune": "search for a method's best settings",
+    "record": "write a policy's episodes as a dataset of demonstrations",
     "export": "write a policy as ONNX",
     "check_env": "say whether an environment is fit to train on",
 }

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from spinup.errors import UsageError, did_you_mean
@@ -20,6 +21,19 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--best", action="store_true", help="the policy of the best evaluation, not the latest")
         self.add_argument("--algo", metavar="FILE.py:Class", help="needed if the run used a class of your own")
         self.add_argument("--actor_critic", metavar="FILE.py:Class", help="needed if it used one, Spinning Up's way")
+
+    def add_play_options(self) -> None:
+        self.add_argument("--len", "-l", type=whole_number(0), default=0, help="cut episodes here; 0 is as in training")
+        self.add_argument("--seed", type=whole_number(0), default=0, help="of the first episode, and of exploration")
+        self.add_argument("--env", help="needed if the run's environment is not a built-in id")
+        self.add_argument("--wrappers", metavar="[FILE.py:Class]", help="needed if the run had wrappers of your own")
+
+    def add_executor_options(self, file: str) -> None:
+        self.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+        self.add_argument("--max_time", type=positive_number, metavar="SECONDS", help="then checkpoint and stop")
+        self.add_argument("--allow_code", action="store_true", help="import the files and modules that it names")
+        self.add_argument("--data_dir", type=Path, default=Path("data"), help=f"runs go to DATA_DIR/{file}/")
+        self.add_argument("--out", type=Path, help=f"for the figures; default: DATA_DIR/{file}/report")
 
     def add_log_options(self) -> None:
         self.add_argument(
@@ -45,6 +59,12 @@ class Parser(argparse.ArgumentParser):
 def finite_number(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(text)
+    return value
+
+
+def positive_number(text: str) -> float:
+    if (value := finite_number(text)) <= 0:
+        raise argparse.ArgumentTypeError("should be above 0")
     return value
 
 

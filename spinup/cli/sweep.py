@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-from spinup.cli.parser import Parser, finite_number, whole_number
+from spinup.cli.parser import Parser, whole_number
 from spinup.errors import UsageError
 
 
@@ -21,22 +21,16 @@ def read_options(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--dry_run", action="store_true", help="list the runs and their states, and do nothing")
     parser.add_argument("--report_only", action="store_true", help="train nothing; draw the results that there are")
     parser.add_argument("--workers", type=whole_number(1, 1024), help="runs at a time; default: one for each core")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     parser.add_argument("--shard", type=_shard, metavar="I/N", help="run every Nth run, and write no report")
-    parser.add_argument("--max_time", type=finite_number, metavar="SECONDS", help="then checkpoint and stop")
     parser.add_argument("--videos", action="store_true", help="record a GIF for each method and environment")
     parser.add_argument("--keep_replay", action="store_true", help="so that finished runs can be extended")
-    parser.add_argument("--allow_code", action="store_true", help="import the classes and modules that the suite names")
-    parser.add_argument("--data_dir", type=Path, default=Path("data"), help="runs go to DATA_DIR/SUITE/")
     parser.add_argument("--results_dir", type=Path, help="default: DATA_DIR/SUITE/results")
-    parser.add_argument("--out", type=Path, help="for the figures; default: DATA_DIR/SUITE/report")
+    parser.add_executor_options("SUITE")
     options = parser.read(arguments)
     if options.scheduler and options.workers:
         raise UsageError("--workers is for this machine; with --scheduler, start more Dask workers instead.")
     if options.shard and (options.videos or options.report_only):
         raise UsageError("A shard writes no report or videos. Run the sweep once more without --shard for them.")
-    if options.max_time is not None and options.max_time <= 0:
-        raise UsageError("--max_time should be above 0.")
     return options
 
 

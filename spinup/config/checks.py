@@ -1,7 +1,6 @@
 """The cheap checks before a run starts: does the method fit the task, and the run the machine?"""
 
 import contextlib
-import importlib.util
 import itertools
 import math
 import sys
@@ -18,6 +17,7 @@ from spinup.envs.normalizer import Normalizer
 from spinup.envs.source import Env
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, warn
+from spinup.extras import require
 from spinup.machine import usable_memory
 from spinup.naming import flatten
 from spinup.runs.folder import RunFolder
@@ -69,8 +69,10 @@ def check_actions(cls: AlgorithmClass, spec: Spec) -> None:
 
 
 def check_machine(config: Any, spec: Spec, replay: ReplayPlan | None) -> None:
-    if config.tensorboard and importlib.util.find_spec("tensorboard") is None:
-        raise UsageError("--tensorboard needs the tensorboard extra: pip install tensorboard")
+    if config.tensorboard:
+        require("tensorboard", "--tensorboard")
+    if config.track:
+        require(config.track, f"--track {config.track}")
     row = 8 * spec.rows.width + 4 * (spec.act_dim + 3) + 1
     pixels = spec.rows.width - spec.rows.pixels.start
     stored_row = row - 8 * pixels + pixels // spec.rows.frames  # replay has each frame once, as bytes
@@ -146,6 +148,8 @@ def warn_of_idle_settings(config: Any, given: dict[str, Any], replay: ReplayPlan
         )
     if config.max_time and (config.overwrite or config.datestamp):
         warn("With --overwrite or --dt the same command starts afresh, so use `resume` after --max_time stops it.")
+    if "demo_share" in given and not config.demos:
+        warn("--demo_share does nothing without --demos.")
     if given.get("stop_window") and config.stop_at_return is None and config.stop_at_success is None:
         warn("--stop_window does nothing without --stop_at_return or --stop_at_success.")
     if not config.normalize_obs and given.keys() & {"obs_clip", "obs_min_std"}:

@@ -27,6 +27,14 @@ def check_task(fixed: dict[str, Any], task: dict[str, Any], spec: Spec, folder: 
         )
 
 
+def check_demos(fixed: dict[str, Any], fingerprint: str | None, folder: RunFolder) -> None:
+    if fixed.get("demos") != fingerprint:
+        raise UsageError(
+            f"The demonstrations are not those that the run in {folder.path} began with. Give --demos as it was. "
+            f"{_ANOTHER_RUN}"
+        )
+
+
 def check_budget(fixed: dict[str, Any], config: Any, folder: RunFolder) -> None:
     if not (isinstance(fixed.get("schedule_steps"), int) and fixed["schedule_steps"] > 0 and "compiled" in fixed):
         raise UsageError(f"fixed_at_start in {folder.config} is damaged. Restore the file from a copy.")

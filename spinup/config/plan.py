@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium as gym
 import torch
 
+from spinup.buffers.dataset import Dataset
 from spinup.buffers.plan import ReplayPlan, canonical_word, default_word
 from spinup.config import abilities, checks, continuing
 from spinup.config.identity import AlgorithmClass, algorithm_id, code_hashes
@@ -19,11 +20,10 @@ from spinup.envs.source import Env, EnvLike, EnvSource, added_wrappers, env_name
 from spinup.envs.spec import Spec
 from spinup.envs.supply import EnvSupply
 from spinup.envs.vector_supply import VectorSupply
-from spinup.envs.wrapping import listed
 from spinup.fast.compile import has_compiled_methods
 from spinup.fast.toolchain import why_no_compiler
 from spinup.runs.folder import FORMAT_VERSION, RunFolder, cpu_model, package_versions
-from spinup.settings import as_data, validate
+from spinup.settings import as_data, listed, validate
 
 # Compiling takes about as long as it saves over this many updates, or on-policy steps.
 _UPDATES_TO_REPAY, _ROLLOUT_STEPS_TO_REPAY = 15_000, 200_000
@@ -42,6 +42,7 @@ class RunPlan:
     folder: RunFolder
     saved: dict[str, Any] | None  # config.json, if the run had started before
     fixed_at_start: dict[str, Any]
+    demos: Dataset | None
 
     @property
     def seed_bits(self) -> int:
@@ -80,6 +81,8 @@ class RunPlan:
             yield f"Replay: {config.replay}" + "".join(
                 f" (no {part.upper()}; add +{part.lower()} for it)" for part in left_out
             )
+        if self.demos:
+            yield f"Demonstrations: {self.demos.size:,} steps, {config.demos_in_batch} in each batch"
         is_compiled, wanted = self.fixed_at_start["compiled"], _wants_compiling(self.cls, config, self.replay)
         if (is_compiled or wanted) and (reason := why_no_compiler()):
             yield f"Running eagerly, which is slower: {reason}."
@@ -126,6 +129,8 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     checks.check_machine(config, spec, replay)
     if replay:
         checks.check_wrappers(replay, env, spec, config)
+    demos = Dataset(config.demos, spec) if replay and config.demos else None
+    fingerprint = demos.fingerprint() if demos else None
     task = _describe_task(env, spec)
     if saved is None:
         checks.warn_of_idle_settings(config, given, replay)
@@ -134,11 +139,13 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
         compiled = _wants_compiling(cls, config, replay) and why_no_compiler() is None
         fixed = task | {"schedule_steps": config.steps, "compiled": compiled, "code": _code_hashes(cls, replay)}
         fixed |= {"seed_bits": 31, "given_in_python": _given_in_python(replay), "masks": masks}
+        fixed |= {"demos": fingerprint}
     else:
         fixed = saved["fixed_at_start"]
         # An id and its --env_kwargs are settings already; only a factory or an instance can change unseen.
         compared = {key: task[key] for key in (("env_name", "spaces") if is_by_id else task)}
         continuing.check_task(fixed, compared, spec, folder)
+        continuing.check_demos(fixed, fingerprint, folder)
         continuing.check_budget(fixed, config, folder)
         continuing.check_code(fixed, _code_hashes(cls, replay), _given_in_python(replay), folder)
         if envs.test_source is envs.source and config.num_test_episodes and fixed.get("test_env"):
@@ -146,7 +153,7 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
             envs.configure(config)
     if envs.test_source is not envs.source:
         fixed = fixed | {"test_env": envs.test_source.id or continuing.MADE_IN_PYTHON}
-    return RunPlan(cls, config, given, from_preset, replay, title, spec, device, folder, saved, fixed)
+    return RunPlan(cls, config, given, from_preset, replay, title, spec, device, folder, saved, fixed, demos)
 
 
 def _describe_task(env: Env, spec: Spec) -> dict[str, Any]:

@@ -8,8 +8,10 @@ import tomllib
 from importlib import resources
 from typing import Any, NamedTuple
 
-from spinup.buffers.plan import plan_replay, split_word
+from spinup.buffers.plan import WRAPPERS, plan_replay, split_word
+from spinup.config.preset_file import read_preset_file
 from spinup.errors import UsageError, did_you_mean
+from spinup.naming import user_path
 
 _FILES = resources.files("spinup") / "presets"
 
@@ -43,12 +45,20 @@ def _rules(name: str) -> list[dict[str, Any]]:
     return (_rules(preset["extends"]) if "extends" in preset else []) + preset["rule"]
 
 
-def preset_settings(name: str, algorithm: type[Any], task: Task) -> dict[str, Any]:
+def preset_settings(name: str, algorithm: type[Any], task: Task, depth: int = 0) -> dict[str, Any]:
     if name == "none":
         return {}
+    if name.endswith(".toml"):
+        if depth > 10:
+            raise UsageError(f"The preset {name} extends itself, or a chain of over ten files.")
+        extends, own = read_preset_file(user_path(name))
+        for key in own.keys() - algorithm.Config.model_fields.keys() - WRAPPERS.keys():
+            hint = did_you_mean(key, algorithm.Config.model_fields)
+            raise UsageError(f"{name} sets {key[:60]}, which {algorithm.__name__} lacks.{hint or ' Remove it.'}")
+        return merge(preset_settings(extends, algorithm, task, depth + 1), own)
     if name not in (names := preset_names()):
         raise UsageError(
-            f"There is no preset {name[:40]!r}.{did_you_mean(name, names)} Choose from {', '.join(names)}."
+            f"There is no preset {name[:40]!r}.{did_you_mean(name, names)} Choose from {', '.join(names)}, or name a .toml file."
         )
     rules = _rules(name)
     # Rules name spinup's own classes, so a user's subclass gets the rules of what it extends.

@@ -11,12 +11,13 @@ from spinup.buffers.wrapper import Wrapper
 from spinup.config.aliases import ALIASES
 from spinup.config.history import earlier_values
 from spinup.config.identity import AlgorithmClass, algorithm_id, short_name
+from spinup.config.preset_file import read_preset_file
 from spinup.config.presets import Task, merge, preset_settings
 from spinup.config.roles import is_learning
 from spinup.config.schema import ReplayConfig, RolloutConfig, RunConfig, uses_replay
 from spinup.envs.wrapping import same_wrappers, saved_wrappers
-from spinup.errors import UsageError
-from spinup.naming import default_name, flatten, nest, run_path
+from spinup.errors import UsageError, warn
+from spinup.naming import default_name, flatten, nest, run_path, user_path
 from spinup.runs.folder import RECORD_KEYS, RunFolder
 from spinup.runs.warm_start import inherited_settings
 from spinup.settings import as_data, validate
@@ -70,6 +71,8 @@ def resolve(
     saved = None if place.overwrite else folder.read_config()
     if saved is not None:
         config, plan = _continue(cls, saved, given, plan, folder)
+        if str(given.get("preset")).endswith(".toml"):
+            _check_preset_file(given, saved, folder)
         return config, plan, folder, saved, {}
     config, plan = _configure(cls, preset | inherited, given, plan)
     if config.exp_name is None:
@@ -77,6 +80,17 @@ def resolve(
     if plan is None and config.test_every is None:
         config = config.model_copy(update={"test_every": max(config.steps // 20, config.steps_per_epoch)})
     return config, plan, folder, None, _changes(config, preset, given)
+
+
+def _check_preset_file(given: dict[str, Any], saved: dict[str, Any], folder: RunFolder) -> None:
+    """A run keeps its saved settings, so an edit to the file would otherwise go unheeded."""
+    before, typed = dict(flatten(saved)), dict(flatten(given))
+    for name, value in flatten(read_preset_file(user_path(given["preset"]))[1]):
+        if is_learning(name) and name not in (*typed, "replay") and before.get(name, value) != value:
+            warn(
+                f"{given['preset']} has {name} {value}, but the run in {folder.path} began with {before[name]}, and "
+                "keeps it. For a new run, use another --exp_name, or --overwrite."
+            )
 
 
 def _suits_several_envs(given: dict[str, Any], count: int) -> bool:
@@ -197,12 +211,14 @@ def _continue(
     config, plan = _configure(cls, old, given, plan)
     if not same_wrappers(config.wrappers, earlier):
         raise UsageError(f"--wrappers {list(config.wrappers)} disagrees with the run's {list(earlier)}. {other_run}")
-    old = as_data(RunConfig()) | old  # a setting that is newer than the run was at its default
+    old = (
+        as_data((ReplayConfig if plan else RunConfig)()) | old
+    )  # a setting that is newer than the run was at its default
     before = dict(flatten(old))
     for name, value in flatten(_typed_values(config, given)):
         if (
             is_learning(name)
-            and name not in ("replay", "env", "wrappers")
+            and name not in ("replay", "env", "wrappers", "demos")
             and before.get(name, None if ":" in name else value) != value
         ):
             raise UsageError(f"--{name} {value} disagrees with the run's {before.get(name)}. {other_run}")

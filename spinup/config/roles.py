@@ -5,7 +5,7 @@ Every other setting is fixed once a run starts. They stand apart so that reading
 
 from typing import Literal
 
-from spinup.settings import Count, Episodes, Fraction, Positive, Settings, setting
+from spinup.settings import Count, Episodes, Fraction, Names, Positive, Settings, setting
 
 
 class Stopping(Settings):
@@ -41,6 +41,8 @@ class Watching(Settings):
         0, "processes that share the stepping of the environments; 0 steps them here", ge=0, le=1024
     )
     tensorboard: bool = setting(False, "also log to TensorBoard")
+    track: Literal["mlflow", "wandb"] | None = setting(None, "also send the run to this tracker: mlflow or wandb")
+    log_info: Names = setting((), "log the means of these numbers of the environment's info, as [key,key]")
     quiet: bool = setting(False, "print nothing but warnings")
 
 

@@ -8,7 +8,7 @@ from pydantic import field_validator, model_validator
 
 from spinup.config.roles import Stopping, Watching
 from spinup.envs.preprocessing import Preprocessing
-from spinup.envs.wrapping import listed, wrapper_name
+from spinup.envs.wrapping import wrapper_name
 from spinup.errors import did_you_mean
 from spinup.naming import DEEPEST, depth
 from spinup.nets.mlp import ACTIVATIONS
@@ -22,6 +22,7 @@ from spinup.settings import (
     Positive,
     UpdatesPerStep,
     Widths,
+    listed,
     setting,
 )
 
@@ -42,6 +43,9 @@ class RunConfig(Watching, Stopping):
     num_envs: int = setting(1, "number of environments that run in parallel", ge=1, le=4096)
     steps_per_epoch: Count = setting(5000, "steps between rows of the log")
     gamma: Fraction = setting(0.99, "discount factor")
+    lr_schedule: Literal["constant", "linear", "cosine"] | None = setting(
+        None, "how all learning rates change: constant, or to zero by linear or cosine; by default as the method has it"
+    )
     hidden_sizes: Widths = setting((256, 256), "widths of the hidden layers")
     activation: str = setting("relu", ", ".join(ACTIVATIONS))
     cnn: Literal["auto", "nature", "small", "tiny"] = setting(
@@ -55,7 +59,7 @@ class RunConfig(Watching, Stopping):
     real_robot: bool = setting(
         False, "open the environment once, never replay actions on it, and test between episodes"
     )
-    preset: str = setting("auto", "a named set of settings that your flags go on top of, or none")
+    preset: str = setting("auto", "a named set of settings that your flags go on top of, a .toml file of them, or none")
     init_from: str | None = setting(None, "start from this run or policy file, with no random warm-up")
 
     @model_validator(mode="before")
@@ -116,7 +120,7 @@ class RunConfig(Watching, Stopping):
     @property
     def is_spent_at_end(self) -> bool:
         """Whether a schedule leaves nothing to learn with past the first budget."""
-        return False
+        return self.lr_schedule in ("linear", "cosine")
 
 
 class ReplayConfig(RunConfig):
@@ -131,6 +135,18 @@ class ReplayConfig(RunConfig):
     )
     updates_per_step: UpdatesPerStep = setting(1.0, "updates for each environment step")
     polyak: Polyak = setting(0.995, "share of its old weights that a target network keeps at each update (1 - tau)")
+    demos: str | None = setting(None, "a Minari dataset of demonstrations, by its id or folder, to mix into batches")
+    demo_share: float = setting(0.25, "share of each batch that is demonstrations", gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _has_room_for_demos(self) -> Self:
+        if self.demos and self.batch_size < 2:
+            raise ValueError("With --demos, --batch_size must be at least 2.")
+        return self
+
+    @property
+    def demos_in_batch(self) -> int:
+        return min(max(round(self.demo_share * self.batch_size), 1), self.batch_size - 1) if self.demos else 0
 
 
 class RolloutConfig(RunConfig):

@@ -1,8 +1,9 @@
 """What tells off-policy from on-policy training: the buffer, the schedule and the explorer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spinup.buffers.buffer import Buffer
+from spinup.buffers.demonstrations import WithDemonstrations, wrappers_for_demos
 from spinup.buffers.relay import ClippedRewards
 from spinup.buffers.replay import Replay
 from spinup.buffers.rollout import Rollout
@@ -10,11 +11,14 @@ from spinup.buffers.storage import ReplayBuffer
 from spinup.config.plan import RunPlan
 from spinup.core.checkpointer import Part
 from spinup.core.explorer import Explorer, RandomExplorer
+from spinup.core.learning_rates import ScheduledRates
 from spinup.core.policy import Policy
 from spinup.core.schedule import EveryEpisode, EveryRollout, EverySteps, Schedule
 from spinup.core.shared_cnn import FeatureBatches
 from spinup.envs.source import Env
+from spinup.errors import TrainingError, UsageError
 from spinup.runs.states import WrapperStates
+from spinup.seeding import derive_seed
 
 
 class Experience(NamedTuple):
@@ -30,29 +34,48 @@ def from_replay(plan: RunPlan, policy: Policy, env: Env) -> Experience:
     assert plan.replay is not None
     config = plan.config
     plan.replay.storage.clear(1, 1)  # an earlier call of learn() may have filled it
+    shared: dict[str, Any] = {"gamma": config.gamma, "normalizer": policy.normalizer, "device": plan.device}
     replay = Replay(
         plan.replay.outermost,
         env,
-        gamma=config.gamma,
         seed=config.seed,
         num_envs=config.num_envs,
         capacity=config.replay_size,
-        batch_size=config.batch_size,
-        normalizer=policy.normalizer,
-        device=plan.device,
+        batch_size=config.batch_size - config.demos_in_batch,
+        **shared,
     )
+    buffer: Buffer = replay
+    parts = [WrapperStates(replay.wrappers, plan.device)]
+    if plan.demos:
+        sizes = {"capacity": plan.demos.size, "batch_size": config.demos_in_batch}
+        demos = Replay(wrappers_for_demos(plan.replay), env, seed=derive_seed(config.seed, "demos"), **sizes, **shared)
+        _fill(ClippedRewards(demos, config.reward_clip) if config.reward_clip else demos, plan)
+        buffer = WithDemonstrations(replay, demos)
+        parts.append(WrapperStates(demos.wrappers, plan.device, "demo_wrappers"))
+    if policy.shared_cnn:
+        buffer = FeatureBatches(buffer, policy.algorithm)
     schedule = (EveryEpisode if config.update_every == "episode" else EverySteps)(config, policy.hook("updates_due"))
-    wrappers = WrapperStates(replay.wrappers, plan.device)
-    buffer = FeatureBatches(replay, policy.algorithm) if policy.shared_cnn else replay
-    return Experience(
-        _with_relays(buffer, plan), schedule, RandomExplorer(config, plan.spec), (wrappers,), replay.storage
-    )
+    explorer = RandomExplorer(config, plan.spec)
+    return Experience(_with_relays(buffer, policy), schedule, explorer, tuple(parts), replay.storage)
+
+
+def _fill(buffer: Buffer, plan: RunPlan) -> None:
+    assert plan.demos is not None
+    try:
+        for step in plan.demos.steps():
+            buffer.add(step)
+    except TrainingError as error:  # from the checks of relabelling
+        raise UsageError(
+            f"--demos {plan.config.demos} has other rewards or endings than the environment. {error}"
+        ) from None
 
 
 def from_rollouts(plan: RunPlan, policy: Policy, env: Env) -> Experience:
     rollout = Rollout(plan.config.gamma, policy.normalizer, plan.device)
-    return Experience(_with_relays(rollout, plan), EveryRollout(plan.config.steps_per_epoch), Explorer())
+    return Experience(_with_relays(rollout, policy), EveryRollout(plan.config.steps_per_epoch), Explorer())
 
 
-def _with_relays(buffer: Buffer, plan: RunPlan) -> Buffer:
-    return ClippedRewards(buffer, plan.config.reward_clip) if plan.config.reward_clip else buffer
+def _with_relays(buffer: Buffer, policy: Policy) -> Buffer:
+    config = policy.config
+    buffer = ClippedRewards(buffer, config.reward_clip) if config.reward_clip else buffer
+    return ScheduledRates(buffer, config.lr_schedule, policy.starting_rates) if config.lr_schedule else buffer

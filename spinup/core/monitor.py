@@ -1,5 +1,6 @@
 """An epoch's row: from the metrics and an evaluation to the log, the display and the callbacks."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from spinup.core.clock import Clock
 from spinup.core.display import Display
 from spinup.core.episodes import OpenEpisodes
 from spinup.core.evaluation import Evaluator
+from spinup.core.info_columns import InfoColumns
 from spinup.core.metrics import Metrics
 from spinup.core.policy import Policy
 from spinup.envs.training import Step
@@ -38,6 +40,8 @@ class Monitor:
         self.callbacks, self.display = list(callbacks), Display(plan.config.quiet)
         self.log, self._metrics = ProgressLog(plan.folder.progress), Metrics()
         self.episodes = OpenEpisodes(plan.config.num_envs, self._metrics)
+        self.info = InfoColumns(plan.config.log_info)
+        self.listeners: list[Callback] = []  # they get each row after the callbacks have added to it
         self.was_stopped = self.callback_failed = self._test_is_owed = False
         self.begin_epoch()
 
@@ -46,6 +50,8 @@ class Monitor:
 
     def record_step(self, step: Step) -> None:
         self.episodes.record(step)
+        if self._config.log_info:
+            self.info.record(step)
 
     def record_update(self, report: Any) -> None:
         if not isinstance(report, dict | None):
@@ -96,8 +102,7 @@ class Monitor:
     def add_test_to_last_row(self, keep_best: bool) -> None:
         if "AverageTestEpRet" not in self.log.rows[-1]:
             self._evaluate(keep_best)
-            self.log.reset([*self.log.rows[:-1], self.log.rows[-1] | self._metrics.take()])
-            self.log.write()
+            self.log.add_to_last(self._metrics.take())
 
     def _evaluate(self, keep_best: bool = True) -> None:
         if not self._config.num_test_episodes:
@@ -118,23 +123,45 @@ class Monitor:
         rate = (clock.steps - steps_before) / (time.monotonic() - began + 1e-9)
         timing = {"StepsPerSecond": round(rate, 2), "Time": round(clock.seconds, 3)}
         row = {"Epoch": len(self.log.rows), **counters} | self._metrics.take() | counters | timing
+        row |= {f"Info{key}" if key in row else key: value for key, value in self.info.take().items()}
         self.begin_epoch()
         self.log.append(row)
         self.display.epoch(row)
         try:
             with side_stream(derive_seed(self._config.seed, "callbacks", clock.steps), self._policy.device):
                 for callback in self.callbacks:
-                    callback(self._policy.algorithm, dict(row))
+                    self._call(callback)
         except StopTraining:
             self.was_stopped = True
         except Exception:
             self.callback_failed = True
             raise
+        for listener in self.listeners:
+            listener(self._policy.algorithm, self.log.rows[-1])
+
+    def _call(self, callback: Callback) -> None:
+        """The numbers that it adds to its copy of the row are kept."""
+        row = dict(self.log.rows[-1])
+        try:
+            callback(self._policy.algorithm, row)
+        finally:
+            added = {str(key): _as_number(value) for key, value in row.items() if key not in self.log.rows[-1]}
+            if kept := {key: value for key, value in added.items() if not math.isnan(value)}:
+                self.log.add_to_last(kept)
 
     def state_dict(self) -> dict[str, Any]:
         state = {"metrics": self._metrics.sums, "test_is_owed": self._test_is_owed}
-        return state | {"evaluator": self._evaluator.state_dict()}
+        return state | {"evaluator": self._evaluator.state_dict()} | self.info.state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._metrics.sums, self._test_is_owed = state["metrics"], state["test_is_owed"]
+        self.info.load_state_dict(state)
         self._evaluator.load_state_dict(state["evaluator"])
+
+
+def _as_number(value: Any) -> float:
+    """NaN for anything but one number."""
+    try:
+        return math.nan if isinstance(value, str | bytes) else float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError, RuntimeError):
+        return math.nan

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from spinup.config.identity import algorithm_id
+from spinup.core.learning_rates import starting_rates
 from spinup.core.shared_cnn import build_behind_cnn, features_for_acting
 from spinup.envs.given import GivenObservations
 from spinup.envs.normalizer import Normalizer
@@ -45,6 +46,7 @@ class Policy:
                 self.shared_cnn = build_behind_cnn(algorithm, spec)
             else:
                 algorithm.build(spec)
+        self.starting_rates = starting_rates(algorithm)
         self.state = AlgorithmState(algorithm, self.normalizer, device)
 
     def __call__(self, observation: Any, deterministic: bool | None = None, mask: Any = None) -> Any:

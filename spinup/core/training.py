@@ -17,6 +17,7 @@ from spinup.fast.compile import compiling
 from spinup.fast.toolchain import why_no_compiler
 from spinup.runs.policy_file import read_policy
 from spinup.seeding import derive_seed, side_stream
+from spinup.tracking.launch import tracking
 
 Family = Callable[[RunPlan, Policy, Env], Experience]
 
@@ -43,17 +44,19 @@ def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -
         stack.callback(note_receiver.reset, note_receiver.set(display.say))
         if not _load(run, setup):
             _mend(run)
+            _track(run, stack)
             yield run
             display.say(f"The run in {plan.folder.path} is already finished, at {clock.steps:,} steps.")
             display.say("A larger --steps extends it; --overwrite starts it again.")
             return
         _begin(run, setup.notes)
+        _track(run, stack)
         stack.enter_context(compiling(plan.fixed_at_start["compiled"] and why_no_compiler() is None, warn))
         if config.tensorboard:
             from spinup.runs.tensorboard import tensorboard_callback
 
             writer = stack.enter_context(tensorboard_callback(plan.folder.tensorboard, clock.steps))
-            run.monitor.callbacks.insert(0, writer)
+            run.monitor.listeners.append(writer)
         with _explaining_failure(run):
             with display.showing(clock.steps, config.steps):
                 run.monitor.catch_up()
@@ -113,6 +116,11 @@ def _begin(run: Training, notes: list[str]) -> None:
         run.checkpointer.save()
     run.monitor.log.write()
     run.monitor.begin_epoch()
+
+
+def _track(run: Training, stack: contextlib.ExitStack) -> None:
+    if tracker := run.plan.config.track:
+        run.monitor.listeners.append(stack.enter_context(tracking(tracker, run.plan.folder, lambda: run.status)))
 
 
 def _leave(run: Training) -> None:

@@ -1,15 +1,14 @@
 """The usual preparation of two families of games."""
 
-import importlib.util
 from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
 
 from spinup.errors import UsageError
+from spinup.extras import require
 
 Preprocessing = Literal["none", "atari", "grid"]
-NEEDS_ATARI = "Atari games need the atari extra: pip install ale-py opencv-python-headless"
 
 
 def arguments_for(kind: Preprocessing) -> dict[str, Any]:
@@ -19,8 +18,7 @@ def arguments_for(kind: Preprocessing) -> dict[str, Any]:
 
 def preprocess(env: "gym.Env[Any, Any]", kind: Preprocessing) -> "gym.Env[Any, Any]":
     if kind == "atari":
-        if importlib.util.find_spec("cv2") is None:
-            raise UsageError(NEEDS_ATARI)
+        require("atari", "--preprocess atari")
         if not hasattr(env.unwrapped, "ale"):
             raise UsageError("--preprocess atari is for Atari games, such as ALE/Pong-v5. Drop it.")
         try:

@@ -11,9 +11,10 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import get_env_id, parse_env_id
 
-from spinup.envs.preprocessing import NEEDS_ATARI, Preprocessing, arguments_for, preprocess
+from spinup.envs.preprocessing import Preprocessing, arguments_for, preprocess
 from spinup.envs.wrapping import WrapperLike, wrap
 from spinup.errors import UsageError, describe, did_you_mean, shown, warn
+from spinup.extras import require
 from spinup.imports import load_module
 
 Env = gym.Env[Any, Any]
@@ -175,10 +176,9 @@ def _make_by_id(full_id: str, kwargs: dict[str, Any]) -> Env:
 
 
 def _register_atari() -> None:
-    try:
-        import ale_py
-    except ImportError:
-        raise UsageError(NEEDS_ATARI) from None
+    require("atari", "An Atari game")
+    import ale_py
+
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # or each game prints a banner
 
 

@@ -7,16 +7,10 @@ import gymnasium as gym
 
 from spinup.errors import UsageError, describe, shown
 from spinup.imports import load_callable
+from spinup.settings import listed
 
 WrapperLike = str | Callable[[Any], Any]
 _GYMNASIUM = "gymnasium.wrappers"
-
-
-def listed(value: Any) -> list[Any]:
-    """A list, one item, or the text "[a,b]", as the command line gives it."""
-    if isinstance(value, str):
-        return [item.strip(" '\"") for item in value.strip("[]() ").split(",") if item.strip()]
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
 def wrapper_name(wrapper: WrapperLike) -> str:

@@ -18,6 +18,7 @@ import psutil
 from spinup.analysis.results import CURVE_COLUMNS, Result
 from spinup.errors import EXIT_UNFINISHED, SpinupError, UsageError, describe
 from spinup.experiments.job import Ending, Job
+from spinup.experiments.pruning import Pruner
 from spinup.experiments.shelf import set_aside
 from spinup.naming import env_label
 from spinup.runs.files import read_json_object, write_atomically
@@ -59,12 +60,15 @@ def _train(job: Job, patience: float) -> Ending:
     with folder.locked(patience):  # a killed sweep's run may still be saving
         if job.identity:
             job = _make_room(job, folder, cls)
-    history = cls(job.env, **job.settings, output_dir=job.folder).learn()
-    if history.attrs["status"] != "finished":
+    pruner = Pruner(job)
+    history = cls(job.env, **job.settings, output_dir=job.folder).learn([pruner] if job.bars else [])
+    if history.attrs["status"] != "finished" and not pruner.has_pruned:
         return Ending("unfinished")
     if not job.keep_replay:
         _drop_replay(folder.checkpoints)
-    return Ending("finished", result=_result(job, folder, history) if job.identity else None)
+    return Ending(
+        "finished", result=_result(job, folder, history) if job.identity else None, was_pruned=pruner.has_pruned
+    )
 
 
 def _make_room(job: Job, folder: RunFolder, cls: type) -> Job:
@@ -89,6 +93,7 @@ def _make_room(job: Job, folder: RunFolder, cls: type) -> Job:
             folder.best_policy,
             folder.checkpoints,
             folder.tensorboard,
+            folder.tracking,
         ]
         print(f"The settings or the code have changed. The earlier run moves to {set_aside([*own, marker])}")
     write_atomically(marker, json.dumps(job.identity))

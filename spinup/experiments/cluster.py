@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from spinup.errors import UsageError, describe, warn
 from spinup.experiments.job import Ending, Job
@@ -21,9 +22,19 @@ _RETURNED = ("progress.txt", "config.json", "job.json", "policy.safetensors", "b
 
 
 def user_files(job: Job) -> list[str]:
-    """The Python files that a job names as its algorithm or its replay wrappers."""
-    references = [job.algorithm, *str(job.settings.get("replay", "")).split("+")]
-    return [found[1] for reference in references if (found := re.fullmatch(r"(.+\.py):\w+", reference.strip()))]
+    """The Python files that a job names as its algorithm, environment or wrappers, and its preset's file."""
+    settings = job.settings
+    references = [job.algorithm, job.env, *str(settings.get("replay", "")).split("+"), *settings.get("wrappers", ())]
+    files = [found[1] for reference in references if (found := re.fullmatch(r"(.+\.py):[-\w/.]+", reference.strip()))]
+    return files + [preset for preset in [str(settings.get("preset"))] if preset.endswith(".toml")]
+
+
+def _moved(job: Job, name: str, copy: str) -> Job:
+    def moved(value: Any) -> Any:
+        return value.replace(name, copy) if isinstance(value, str) else [*map(moved, value)]
+
+    named = {key: moved(job.settings[key]) for key in ("replay", "wrappers", "preset") if key in job.settings}
+    return dataclasses.replace(job, algorithm=moved(job.algorithm), env=moved(job.env), settings=job.settings | named)
 
 
 def run_on_cluster(jobs: Sequence[Job], address: str, should_stop: Callable[[], bool]) -> Iterator[tuple[Job, Ending]]:
@@ -83,10 +94,7 @@ def _work(job: Job, sources: dict[str, bytes]) -> Ending:
         if not (Path(name).is_file() and Path(name).read_bytes() == content):
             copy = Path(job.folder, "code", hashlib.sha256(content).hexdigest()[:12], Path(name).name)
             write_atomically(copy, content)
-            replay = {"replay": job.settings["replay"].replace(name, str(copy))} if "replay" in job.settings else {}
-            job = dataclasses.replace(
-                job, algorithm=job.algorithm.replace(name, str(copy)), settings=job.settings | replay
-            )
+            job = _moved(job, name, str(copy))
     # An earlier sweep's task may still be training here; when it is done, so are we.
     ending = JobProcess(job, patience=-1).wait()
     paths = [Path(job.folder, name) for name in _RETURNED] if ending.status == "finished" else []

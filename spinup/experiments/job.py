@@ -17,6 +17,9 @@ class Job:
     identity: dict[str, Any] | None = None
     keep_replay: bool = True
     class_defaults: dict[str, Any] = field(default_factory=dict)
+    # For a trial: it is pruned once it has passed a bar's steps with no `value` as high as that bar's.
+    value: str = "Performance"
+    bars: list[tuple[float, float]] = field(default_factory=list)
 
     def extends(self, earlier: dict[str, Any]) -> bool:
         """Whether this is the earlier run with a larger budget."""
@@ -44,3 +47,4 @@ class Ending:
     error: str = ""
     result: dict[str, Any] | None = None
     files: dict[str, bytes] = field(default_factory=dict)  # of the run folder, from a worker on another disk
+    was_pruned: bool = False

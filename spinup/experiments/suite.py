@@ -1,7 +1,5 @@
 """A suite file: methods x environments x seeds x settings, in TOML."""
 
-import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +8,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 
 from spinup.analysis.curves import columns_for
-from spinup.analysis.logs import decode
 from spinup.analysis.results import CURVE_COLUMNS
-from spinup.envs.wrapping import listed, names_own_code
+from spinup.envs.wrapping import names_own_code
 from spinup.errors import UsageError, did_you_mean
 from spinup.experiments.grid import Axis, check_size, variants
-from spinup.naming import depth, flatten, printable
+from spinup.naming import flatten, printable
+from spinup.settings import listed
+from spinup.text_files import read_toml
 
-_LARGEST_SUITE = 2**20
-_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+')[ \t]*+){30}""")
 _NOT_FOR_SUITES = (
     "seed",
     "env",
@@ -37,11 +34,11 @@ _NOT_FOR_SUITES = (
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
 
 
-class Method(_Strict):
+class Method(Strict):
     algorithm: Annotated[str, Field(min_length=1)]
     label: Name | None = None
     envs: list[Name] | None = None
@@ -49,7 +46,7 @@ class Method(_Strict):
     grid: dict[str, Any] = {}
 
 
-class Figures(_Strict):
+class Figures(Strict):
     value: str = "Performance"
     thresholds: list[float] = []
     window: int = Field(default=1, ge=1)
@@ -58,7 +55,7 @@ class Figures(_Strict):
     each_run: bool = False
 
 
-class Suite(_Strict):
+class Suite(Strict):
     methods: list[Annotated[Method, BeforeValidator(lambda m: {"algorithm": m} if isinstance(m, str) else m)]] = Field(
         min_length=1
     )
@@ -82,17 +79,7 @@ class Cell:
 
 def read_suite(path: Path) -> Suite:
     try:
-        if path.stat().st_size > _LARGEST_SUITE:
-            raise UsageError(f"{path} is over the limit of 1 MB for a suite.")
-        text = decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
-        if _LONG_KEY.search(text):  # tomllib takes quadratic time and memory for one
-            raise UsageError(f"{path} nests deeper than the limit of 10 levels.")
-        suite = Suite.model_validate(content := tomllib.loads(text))
-    except OSError as error:
-        raise UsageError(f"Cannot read the suite {path}: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        curly = " It has curly quotes; use straight ones." if set(text) & set("\u201c\u201d\u2018\u2019") else ""
-        raise UsageError(f"{path} is not valid TOML: {error}.{curly}") from None
+        suite = Suite.model_validate(read_toml(path, "suite"))
     except ValidationError as error:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         where = ".".join(map(str, problem["loc"]))
@@ -102,15 +89,18 @@ def read_suite(path: Path) -> Suite:
         known = tables.get(problem["loc"][0], Suite).model_fields
         hint = did_you_mean(str(problem["loc"][-1]), known) or " Settings go under [settings]."
         raise UsageError(f"{path}: there is no key {where}.{hint}") from None
-    if depth(content) > 10:
-        raise UsageError(f"{path} nests deeper than the limit of 10 levels.")
     if len(set(suite.seeds)) < len(suite.seeds):
         raise UsageError(f"{path}: a seed is listed twice, and would count as two. Remove one.")
-    if not set(columns_for(value := suite.report.value)) & set(CURVE_COLUMNS):
-        kept = ["Performance", "success", *CURVE_COLUMNS]
-        hint = f"{did_you_mean(value, kept)} Choose from {', '.join(kept)}."
-        raise UsageError(f"{path}: report.value {value[:60]!r} is not kept in results.{hint}")
+    check_value(suite.report.value, f"{path}: report.value")
     return suite
+
+
+def check_value(value: str, where: str) -> None:
+    if not set(columns_for(value)) & set(CURVE_COLUMNS):
+        kept = ["Performance", "success", *CURVE_COLUMNS]
+        raise UsageError(
+            f"{where} {value[:60]!r} is not kept in results.{did_you_mean(value, kept)} Choose from {', '.join(kept)}."
+        )
 
 
 def cells_of(suite: Suite, path: Path, allow_code: bool) -> list[Cell]:
@@ -161,6 +151,8 @@ def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
                 }
                 if isinstance(settings.get("replay"), str):
                     settings["replay"] = "+".join(_beside(path, part) for part in str(settings["replay"]).split("+"))
+                if str(settings.get("preset")).endswith(".toml"):
+                    settings["preset"] = str(path.parent / str(settings["preset"]))
                 if "wrappers" in settings:
                     settings["wrappers"] = [_beside(path, str(name)) for name in listed(settings["wrappers"])]
                 yield Cell(printable(label), _beside(path, method.algorithm), _beside(path, env), settings)

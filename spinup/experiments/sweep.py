@@ -115,6 +115,7 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[st
         resolved["replay"] = canonical_word(resolved["replay"])
     resolved["wrappers"] = [name.rpartition(":")[2] for name in resolved["wrappers"]]  # wherever their files lie
     resolved["env"] = env_label(cell.env)
+    resolved |= {"demos": run.fixed_at_start["demos"]} if run.demos else {}  # what it holds, and not where it lies
     revision = "-".join([str(cls.revision), *run.code_hashes()])
     return (
         settings,

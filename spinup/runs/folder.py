@@ -32,6 +32,7 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoint"
         self.journal = self.checkpoints / "log.jsonl"
         self.tensorboard = self.path / "tensorboard"
+        self.tracking = self.path / "tracking.json"
 
     @classmethod
     def find(cls, path: Path | str) -> "RunFolder":
@@ -99,6 +100,7 @@ class RunFolder:
             self.journal,
             self.policy,
             self.best_policy,
+            self.tracking,
             *self.tensorboard.glob("events.out.tfevents.*"),
         ]
         for pattern in ("state-*.safetensors", "replay-*.safetensors", "replay-dropped", f"*{PARTIAL}"):

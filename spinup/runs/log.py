@@ -1,6 +1,7 @@
 """progress.txt: a tab-separated row for each epoch."""
 
 import math
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,6 +34,20 @@ class ProgressLog:
         else:  # a new column needs a new header
             self.reset([*self.rows, row])
             self.write()
+
+    def add_to_last(self, values: Row) -> None:
+        old = self._line(self.rows[-1]).encode()
+        self.rows[-1] = self.rows[-1] | values
+        if values.keys() <= set(self._columns) and self._path.exists():
+            with writing(self._path), self._path.open("r+b") as file:
+                file.seek(start := max(file.seek(0, os.SEEK_END) - len(old), 0))
+                if file.read() == old:  # in place, so that a long log is not written again for each row
+                    file.seek(start)
+                    file.write(self._line(self.rows[-1]).encode())
+                    file.truncate()
+                    return
+        self.reset(self.rows)
+        self.write()
 
     def write(self) -> None:
         write_atomically(self._path, self._text())

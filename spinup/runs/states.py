@@ -81,16 +81,16 @@ class AlgorithmState:
 
 
 class WrapperStates:
-    def __init__(self, wrappers: Sequence[Wrapper], device: torch.device) -> None:
-        self._wrappers, self._device = wrappers, device
+    def __init__(self, wrappers: Sequence[Wrapper], device: torch.device, key: str = "wrappers") -> None:
+        self._wrappers, self._device, self._key = wrappers, device, key
 
     def state_dict(self) -> dict[str, Any]:
         snapshots = {wrapper.name: Snapshot(wrapper, _WRAPPER_FIXTURES) for wrapper in self._wrappers}
         for name, snapshot in snapshots.items():
             if snapshot.unsaved:
                 warn(f"Checkpoints cannot hold {', '.join(snapshot.unsaved[:10])} of the replay wrapper {name}.")
-        return {"wrappers": {name: snapshot.tree for name, snapshot in snapshots.items()}}
+        return {self._key: {name: snapshot.tree for name, snapshot in snapshots.items()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for wrapper in self._wrappers:
-            restore(wrapper, state["wrappers"][wrapper.name], self._device, _WRAPPER_FIXTURES)
+            restore(wrapper, state[self._key][wrapper.name], self._device, _WRAPPER_FIXTURES)

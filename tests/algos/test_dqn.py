@@ -5,19 +5,11 @@ import copy
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same_weights, needs_compiler, tiny, weights
-from torch import nn
+from helpers import assert_same_weights, needs_compiler, set_outputs, tiny, weights
 
 import spinup
 from spinup.fast.compile import compiling
 from spinup.nets import QNetwork
-
-
-def set_outputs(network, values):
-    last = [layer for layer in network.modules() if isinstance(layer, nn.Linear)][-1]
-    with torch.no_grad():
-        last.weight.zero_()
-        last.bias.copy_(torch.tensor(values))
 
 
 def batch_of(obs):

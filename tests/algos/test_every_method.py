@@ -163,5 +163,5 @@ def test_a_leftover_row_or_equal_advantages_give_a_finite_update(name, rollout):
 
 @pytest.mark.parametrize("name", OFF_POLICY)
 def test_off_policy_methods_refuse_discrete_actions(name):
-    with pytest.raises(spinup.UsageError, match=r"cannot handle discrete actions.*vpg, trpo, ppo, dqn"):
+    with pytest.raises(spinup.UsageError, match=r"cannot handle discrete actions.*vpg, trpo, ppo, recurrent_ppo, dqn"):
         tiny(name, "Sign-v0")

@@ -89,7 +89,9 @@ def test_the_exported_policy_gives_the_same_actions(tmp_path):
 
 
 def test_off_policy_methods_name_those_that_take_them():
-    with pytest.raises(spinup.UsageError, match=r"several discrete actions.*Use one of vpg, trpo, ppo\."):
+    with pytest.raises(
+        spinup.UsageError, match=r"several discrete actions.*Use one of vpg, trpo, ppo, recurrent_ppo\."
+    ):
         tiny("dqn", Dials)
 
 

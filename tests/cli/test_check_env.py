@@ -32,7 +32,7 @@ gym.register("WrongReward-v0", WrongReward)
 @pytest.mark.parametrize(
     ("words", "status", "expected"),
     [
-        ("CartPole-v1", 0, ["ok       seeding", "500 steps", "Algorithms: vpg, trpo, ppo, dqn\n"]),
+        ("CartPole-v1", 0, ["ok       seeding", "500 steps", "Algorithms: vpg, trpo, ppo, recurrent_ppo, dqn\n"]),
         (
             "FetchReach-v4",
             0,
@@ -45,7 +45,12 @@ gym.register("WrongReward-v0", WrongReward)
         (
             "Unseeded-v0",
             0,
-            ["warning  actions", "warning  seeding", "warning  time limit", "Algorithms: vpg, trpo, ppo\n"],
+            [
+                "warning  actions",
+                "warning  seeding",
+                "warning  time limit",
+                "Algorithms: vpg, trpo, ppo, recurrent_ppo\n",
+            ],
         ),
         ("WrongReward-v0", 1, ["error    goals", "Replay wrappers: ere, nstep, per"]),
         ("Faulty-v0 --env_kwargs:fault old", 1, ["error    API", "Port it to Gymnasium"]),

@@ -81,7 +81,7 @@ def test_any_replay_word_parses_or_is_refused(word):
         ("sac --env Pusher-v9", "Did you mean Pusher-v5?"),
         ("sac --env CartPole-v1", "Use one of vpg, trpo, ppo"),
         ("sac --env Boat-v0", "write module:Id-v0"),
-        ("sac --env envs/boat.py:Boat-v0", "write envs.boat:Boat-v0"),
+        ("sac --env envs/boat.py:Boat-v0", "There is no file envs/boat.py"),
         ("sac --env nowhere:Thing-v0", "Cannot import nowhere"),
         ("missing.py:Thing --env Pendulum-v1", "There is no file missing.py"),
         (f"{DQN}x --env Pendulum-v1", "Did you mean DoubleDQN?"),

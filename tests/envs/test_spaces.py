@@ -41,7 +41,7 @@ def test_a_discrete_observation():
 @pytest.mark.parametrize(
     ("space", "value", "message"),
     [
-        ("observation_space", spaces.Box(0, 255, (84, 84, 3), np.uint8), "Image observations"),
+        ("observation_space", spaces.Box(0, 255, (84, 84, 3)), "must be uint8, not float32"),
         ("observation_space", spaces.Dict(camera=spaces.Box(0, 1, (3, 32, 32))), "Image observations .part 'camera'"),
         ("observation_space", spaces.Text(5), "is Text"),
         ("action_space", spaces.Tuple([spaces.Discrete(2)] * 2), "No method here handles"),
