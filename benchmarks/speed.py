@@ -32,6 +32,7 @@ class Case:
     products: float = 0  # 256 x 256 x 256 matrix products in an update, on average
 
 
+ATARI = "ALE/Pong-v5"
 ALL = ("spinup", "eager", "sb3", "sbx")
 CASES = {
     "sac": Case("SAC", "HalfCheetah-v4", 200, ALL, 16),
@@ -39,7 +40,58 @@ CASES = {
     "ppo": Case("PPO", "HalfCheetah-v4", 2048, ALL),
     "trpo": Case("TRPO", "HalfCheetah-v4", 2048, ALL[:3]),
     "sac+her": Case("SAC", "FetchPush-v4", 150, ALL[:3], 16),
+    "dqn": Case("DQN", "CartPole-v1", 2000, ALL[:3]),
+    "dqn-atari": Case("DQN", ATARI, 200, ALL[:3]),
+    "ppo-atari": Case("PPO", ATARI, 1024, ALL[:3]),
 }
+
+
+def our_settings(case: Case) -> dict[str, Any]:
+    off_policy = {"normalize_obs": False, "start_steps": 100, "update_after": 100}
+    if case.algorithm == "DQN":  # the plain kind, which is the one that the peer has
+        plain = {"double": False, "dueling": False, "replay": "uniform", "replay_size": 20_000}
+        settings = off_policy | plain | {"updates_per_step": 0.25, "update_every": 40, "exploration_fraction": 1e-4}
+        return settings | {"batch_size": 32 if case.env == ATARI else 128}
+    if case.algorithm == "PPO" and case.env == ATARI:
+        passes = {"train_pi_iters": 4, "train_v_iters": 4, "recompute_advantages": False, "target_kl": None}
+        return passes | {"num_envs": 8, "minibatch_size": 256}
+    return {
+        "PPO": {"target_kl": None, "minibatch_size": 64},
+        "TRPO": {"cg_iters": 15, "train_v_iters": 10, "minibatch_size": 128},
+    }.get(
+        case.algorithm,
+        off_policy | {"layer_norm": False, "batch_size": 256, "replay": "her" if "Fetch" in case.env else "uniform"},
+    )
+
+
+def peer_options(case: Case) -> dict[str, Any]:
+    """Bursts are their fastest setting for a given number of updates."""
+    from stable_baselines3 import HerReplayBuffer
+
+    if case.algorithm == "DQN":
+        options = {"learning_starts": 99, "train_freq": 40, "gradient_steps": 10, "buffer_size": 20_000}
+        options |= {"exploration_initial_eps": 0.05, "batch_size": our_settings(case)["batch_size"]}
+        return options | ({} if case.env == ATARI else {"policy_kwargs": {"net_arch": [256, 256]}})
+    if case.algorithm == "PPO" and case.env == ATARI:
+        return {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "policy_kwargs": {"share_features_extractor": False}}
+    if case.algorithm not in ("SAC", "TD3"):
+        return {}
+    options = {"batch_size": 256, "learning_starts": 99, "train_freq": 50, "gradient_steps": 50}
+    options["policy_kwargs"] = {"net_arch": [256, 256]}
+    return options | ({"replay_buffer_class": HerReplayBuffer} if "Fetch" in case.env else {})
+
+
+def peer_env(case: Case) -> Any:
+    from gymnasium.wrappers import FrameStackObservation
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from spinup.envs.source import EnvSource
+
+    source = EnvSource(case.env)
+    if case.env != ATARI:
+        return source.make()
+    source.preprocessing = "atari"
+    return DummyVecEnv([lambda: FrameStackObservation(source.make(), 4)] * our_settings(case).get("num_envs", 1))
 
 
 def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
@@ -47,17 +99,9 @@ def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
         sys.path.insert(0, os.environ["TMPDIR"])
     import spinup
 
-    like_the_peers = {
-        "layer_norm": False,
-        "batch_size": 256,
-        "normalize_obs": False,
-        "start_steps": 100,
-        "update_after": 100,
-    }
-    settings: dict[str, Any] = {
-        "PPO": {"target_kl": None, "minibatch_size": 64},
-        "TRPO": {"cg_iters": 15, "train_v_iters": 10, "minibatch_size": 128},
-    }.get(case.algorithm, like_the_peers | {"replay": "her" if "Fetch" in case.env else "uniform"})
+    settings = our_settings(case)
+    if case.env == ATARI:
+        settings |= {"preprocess": "atari", "frame_stack": 4, "hidden_sizes": [512], "activation": "relu"}
     settings |= {"preset": "none", "steps_per_epoch": case.stretch, "num_test_episodes": 0, "save_every": 1e9}
     settings["compile"] = "off" if name == "eager" else "on"
     with tempfile.TemporaryDirectory() as folder:
@@ -69,23 +113,13 @@ def train_peer(case: Case, library: str, cores: int, pause: Pause) -> None:
     import importlib
 
     import torch
-    from stable_baselines3 import HerReplayBuffer
-
-    from spinup.envs.source import EnvSource
 
     torch.set_num_threads(cores)
     torch.distributions.Distribution.set_default_validate_args(False)
     module = "sbx" if library == "sbx" else "sb3_contrib" if case.algorithm == "TRPO" else "stable_baselines3"
-    options: dict[str, Any] = {}
-    if case.algorithm in ("SAC", "TD3"):  # bursts are their fastest setting with one update for each step
-        options = {"batch_size": 256, "learning_starts": 99, "train_freq": 50, "gradient_steps": 50}
-        options["policy_kwargs"] = {"net_arch": [256, 256]}
-    if "Fetch" in case.env:
-        options["replay_buffer_class"] = HerReplayBuffer
-    policy = "MultiInputPolicy" if "Fetch" in case.env else "MlpPolicy"
-    model = getattr(importlib.import_module(module), case.algorithm)(
-        policy, EnvSource(case.env).make(), device="cpu", **options
-    )
+    policy = "MultiInputPolicy" if "Fetch" in case.env else "CnnPolicy" if case.env == ATARI else "MlpPolicy"
+    cls = getattr(importlib.import_module(module), case.algorithm)
+    model = cls(policy, peer_env(case), device="cpu", **peer_options(case))
     model.set_logger(importlib.import_module("stable_baselines3.common.logger").Logger(None, []))
     while True:
         model.learn(case.stretch, reset_num_timesteps=False)

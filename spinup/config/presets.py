@@ -49,16 +49,11 @@ def preset_settings(name: str, algorithm: type[Any], task: Task, depth: int = 0)
     if name == "none":
         return {}
     if name.endswith(".toml"):
-        if depth > 10:
-            raise UsageError(f"The preset {name} extends itself, or a chain of over ten files.")
-        extends, own = read_preset_file(user_path(name))
-        for key in own.keys() - algorithm.Config.model_fields.keys() - WRAPPERS.keys():
-            hint = did_you_mean(key, algorithm.Config.model_fields)
-            raise UsageError(f"{name} sets {key[:60]}, which {algorithm.__name__} lacks.{hint or ' Remove it.'}")
-        return merge(preset_settings(extends, algorithm, task, depth + 1), own)
+        return _file_settings(name, algorithm, task, depth)
     if name not in (names := preset_names()):
         raise UsageError(
-            f"There is no preset {name[:40]!r}.{did_you_mean(name, names)} Choose from {', '.join(names)}, or name a .toml file."
+            f"There is no preset {name[:40]!r}.{did_you_mean(name, names)} "
+            f"Choose from {', '.join(names)}, or name a .toml file."
         )
     rules = _rules(name)
     # Rules name spinup's own classes, so a user's subclass gets the rules of what it extends.
@@ -78,6 +73,16 @@ def preset_settings(name: str, algorithm: type[Any], task: Task, depth: int = 0)
         else:  # a wrapper class goes round the preset's
             settings["replay"] = own(plan_replay(settings["replay"]).outermost)
     return settings
+
+
+def _file_settings(name: str, algorithm: type[Any], task: Task, depth: int) -> dict[str, Any]:
+    if depth > 10:
+        raise UsageError(f"The preset {name} extends itself, or a chain of over ten files.")
+    extends, own = read_preset_file(user_path(name))
+    for key in own.keys() - algorithm.Config.model_fields.keys() - WRAPPERS.keys():
+        hint = did_you_mean(key, algorithm.Config.model_fields) or " Remove it."
+        raise UsageError(f"{name} sets {key[:60]}, which {algorithm.__name__} does not have.{hint}")
+    return merge(preset_settings(extends, algorithm, task, depth + 1), own)
 
 
 def merge(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:

@@ -108,7 +108,11 @@ def test_every_method_trains_its_cnn_and_loads(name):
 @pytest.mark.parametrize("name", ["sac", "td3", "dqn", "ppo"])
 def test_an_action_is_learned_from_pixels(name):
     settings = {"steps": 3000, "steps_per_epoch": 128, "pi_lr": 3e-3} if name in ON_POLICY else {"steps": 900}
-    settings |= {} if name in ON_POLICY else {"batch_size": 32, "replay": "uniform", "start_steps": 200}
+    settings |= (
+        {}
+        if name in ON_POLICY
+        else {"hidden_sizes": (64, 64), "batch_size": 32, "replay": "uniform", "start_steps": 200}
+    )
     settings |= {"lr": 3e-3, "updates_per_step": 1} if name == "dqn" else {}
     history = tiny(name, env_for(name), gamma=0.0, test_every=10**6, num_test_episodes=10, **settings).learn()
     assert history["AverageTestEpRet"].iloc[-1] > (6.3 if name == "dqn" else -1.0)  # without eyes: 3.5 and -2.1
@@ -116,7 +120,16 @@ def test_an_action_is_learned_from_pixels(name):
 
 def test_the_shared_cnn_follows_the_critics_loss_alone():
     """Against the same loss, differentiated straight through the CNN."""
-    sac = tiny("sac", "Spot-v0", replay="uniform", steps=20, update_after=20, update_every=20, updates_per_step=0.05)
+    sac = tiny(
+        "sac",
+        "Spot-v0",
+        replay="uniform",
+        start_steps=0,
+        steps=20,
+        update_after=20,
+        update_every=20,
+        updates_per_step=0.05,
+    )
     found, images = {}, []
     sac.shared_cnn.register_forward_pre_hook(
         lambda net, inputs: images.append(inputs[0]) if torch.is_grad_enabled() else None
@@ -130,7 +143,7 @@ def test_the_shared_cnn_follows_the_critics_loss_alone():
         return {}
 
     sac.update_critics = update_critics
-    with pytest.warns(spinup.SpinupWarning):  # of the short run, and of the functions above
+    with pytest.warns(spinup.SpinupWarning):  # that checkpoints cannot hold the functions above
         sac.learn()
     assert found["ours"][0].abs().max() > 0
     torch.testing.assert_close(found["ours"], list(found["straight"]))

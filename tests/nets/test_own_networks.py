@@ -50,7 +50,7 @@ def test_a_deterministic_policy_is_deterministic_and_the_same_for_one_row_as_for
     algorithm = tiny(with_layer(name, layer), output_dir="run")
     algorithm.learn()
     policy, obs = spinup.load_policy("run", algorithm=type(algorithm)), np.random.default_rng(0).normal(size=(20, 2))
-    np.testing.assert_allclose([policy(row) for row in obs], policy(obs), atol=1e-5)
+    np.testing.assert_allclose([policy.reset() or policy(row) for row in obs], policy.reset() or policy(obs), atol=1e-5)
     assert all(module.training for module in (algorithm.policy if name in ON_POLICY else algorithm.actor).modules())
 
 
