@@ -25,7 +25,7 @@ def dataset_folder(name: str) -> Path:
     from minari.storage.datasets_root_dir import get_dataset_path
 
     path = user_path(name)
-    return get_dataset_path(name) if is_dataset_id(name) and not path.exists() else path
+    return (get_dataset_path(name) if is_dataset_id(name) and not path.exists() else path).absolute()
 
 
 def is_dataset_id(name: str) -> bool:

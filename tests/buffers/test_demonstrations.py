@@ -78,7 +78,7 @@ def test_demos_reads_what_minari_writes():
     )
     with warnings.catch_warnings(action="ignore"):
         minari.create_dataset_from_buffers("theirs-v0", [episode], env=env, jpeg_encoding=False)
-    algorithm = tiny(Seeing, Noisy, demos="theirs-v0", steps=40, gamma=0.5)
+    algorithm = tiny(Seeing, Noisy, demos="theirs-v0", replay="uniform", steps=40, gamma=0.5)
     algorithm.learn()
     rewards, camera = algorithm.demonstrated("reward"), algorithm.spec.slices["camera"]
     assert set(zip(rewards.tolist(), algorithm.demonstrated("discount").tolist(), strict=True)) == {(7, 0.5), (8, 0)}

@@ -67,7 +67,7 @@ def test_a_killed_study_goes_on_survives_divergence_and_names_its_winner(capsys)
     assert after[0] == before[0] and after[1]["params"] == before[1]["params"]
     assert next(Path("data/study/trials").rglob("*_s1000/output.log")).stat().st_mtime == first_log.st_mtime
     assert {(trial["params"]["action"], trial["state"]) for trial in after} == {("0.0", "finished"), ("-0.9", "failed")}
-    assert "diverged" in output and "| Low | High |" in output
+    assert "diverged" in output and re.search(r"Low +\| +High", output)
     assert {json.loads(file.read_text())["seed"] for file in Path("data/study/results").iterdir()} == {0, 1}
     command = shlex.split(re.search("python -m spinup.run (.*)", output)[1])
     assert cli(capsys, *command, "--output_dir", "again")[0] == 0
