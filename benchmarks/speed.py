@@ -40,7 +40,7 @@ CASES = {
     "ppo": Case("PPO", "HalfCheetah-v4", 2048, ALL),
     "trpo": Case("TRPO", "HalfCheetah-v4", 2048, ALL[:3]),
     "sac+her": Case("SAC", "FetchPush-v4", 150, ALL[:3], 16),
-    "dqn": Case("DQN", "CartPole-v1", 2000, ALL[:3]),
+    "dqn": Case("DQN", "CartPole-v1", 4000, ALL[:3]),
     "dqn-atari": Case("DQN", ATARI, 200, ALL[:3]),
     "ppo-atari": Case("PPO", ATARI, 1024, ALL[:3]),
 }
@@ -48,10 +48,10 @@ CASES = {
 
 def our_settings(case: Case) -> dict[str, Any]:
     off_policy = {"normalize_obs": False, "start_steps": 100, "update_after": 100}
-    if case.algorithm == "DQN":  # the plain kind, which is the one that the peer has
+    if case.algorithm == "DQN":  # the plain kind that the peer has, at the peer's default sizes
         plain = {"double": False, "dueling": False, "replay": "uniform", "replay_size": 20_000}
         settings = off_policy | plain | {"updates_per_step": 0.25, "update_every": 40, "exploration_fraction": 1e-4}
-        return settings | {"batch_size": 32 if case.env == ATARI else 128}
+        return settings | {"batch_size": 32, "hidden_sizes": [64, 64]}
     if case.algorithm == "PPO" and case.env == ATARI:
         passes = {"train_pi_iters": 4, "train_v_iters": 4, "recompute_advantages": False, "target_kl": None}
         return passes | {"num_envs": 8, "minibatch_size": 256}
@@ -70,8 +70,8 @@ def peer_options(case: Case) -> dict[str, Any]:
 
     if case.algorithm == "DQN":
         options = {"learning_starts": 99, "train_freq": 40, "gradient_steps": 10, "buffer_size": 20_000}
-        options |= {"exploration_initial_eps": 0.05, "batch_size": our_settings(case)["batch_size"]}
-        return options | ({} if case.env == ATARI else {"policy_kwargs": {"net_arch": [256, 256]}})
+        options |= {"exploration_initial_eps": 0.05}
+        return options
     if case.algorithm == "PPO" and case.env == ATARI:
         return {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "policy_kwargs": {"share_features_extractor": False}}
     if case.algorithm not in ("SAC", "TD3"):

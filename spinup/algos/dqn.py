@@ -12,8 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from spinup import Adam, Batch, OffPolicy, Spec, compiled, setting
-from spinup.nets import Inputs, QNetwork, Target, eval_mode
+from spinup.fast.numpy_policy import NumpyPolicy
+from spinup.nets import MLP, Inputs, QNetwork, Target, eval_mode
 from spinup.nets.policies import FORBIDDEN
+from spinup.seeding import derive_seed
 from spinup.settings import BatchSize, CountOrZero, Fraction, LearningRate, Polyak, UpdatesPerStep
 
 
@@ -38,6 +40,7 @@ class DQN(OffPolicy):
     takes_masks = True
     policy_attributes = ("q",)
     config: Config
+    _numpy_policy: NumpyPolicy | None = None  # a quicker way to explore with the stock network
 
     def networks(self, spec: Spec) -> nn.Module:
         """The Q-network, obs -> [B, n_actions]."""
@@ -49,6 +52,8 @@ class DQN(OffPolicy):
         self.q = inputs.action_values(self.networks(inputs.spec))
         self.target_q = Target(self.q)
         self.optimizer = Adam(self.q.parameters(), self.config.lr)
+        if not self._spinup.clock.is_stopped:  # a loaded policy draws from PyTorch's generator, which its user can seed
+            self._numpy_policy = NumpyPolicy(derive_seed(self.config.seed, "noise"), (QNetwork, MLP))
 
     @property
     def epsilon(self) -> float:
@@ -56,6 +61,9 @@ class DQN(OffPolicy):
         return 1 + fallen * (self.config.final_epsilon - 1)
 
     def act(self, obs: Tensor, explore: bool) -> Tensor:
+        quick = self._numpy_policy if explore else None
+        if quick and (action := quick.epsilon_greedy(self.q, obs, self.epsilon)) is not None:
+            return action
         with eval_mode(self.q):
             values = self.q(obs)
         if explore:

@@ -21,12 +21,16 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel at once, so every update would fault its activations in again."""
+def keep_freed_memory(even_huge: bool = False) -> None:
+    """glibc hands large blocks back to the kernel at once, so every update would fault its activations in again.
+
+    A rollout of images is `even_huge`: its blocks are past the largest threshold that glibc takes.
+    """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, mmap_threshold, most_mmaps = -1, -3, -4
         libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 256 * 2**20)
+        libc.mallopt(trim_threshold, 2**31 - 1 if even_huge else 256 * 2**20)
+        libc.mallopt(most_mmaps, 0 if even_huge else 65_536)
         libc.mallopt(mmap_threshold, 32 * 2**20)
 
 

@@ -31,7 +31,7 @@ def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -
             "learn() takes a list of callbacks, and nothing else. The number of steps is a setting, as in "
             f"{plan.cls.__name__}(env, steps=100_000).learn()."
         )
-    keep_freed_memory()
+    keep_freed_memory(even_huge=bool(plan.spec.images) and plan.replay is None)
     clock.restart()
     with contextlib.ExitStack() as stack:
         signals = stack.enter_context(StopSignals())

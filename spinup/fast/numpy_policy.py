@@ -1,4 +1,4 @@
-"""Sampling from the stock on-policy networks in NumPy.
+"""Exploring with the stock networks of the on-policy methods and DQN, in NumPy.
 
 For one observation PyTorch spends several times longer on dispatch than on arithmetic, and more than a simulator
 takes for its step. The arrays here are views of the weights, so they follow every update.
@@ -22,7 +22,7 @@ _IN_PLACE: dict[Any, Callable[[np.ndarray], np.ndarray]] = {
 
 
 class NumpyPolicy:
-    """Stands in for `policy.act(obs, explore=True)` while the policy and its `net` are of the `stock` classes."""
+    """Stands in for exploring in PyTorch while the network and its `net` are of the `stock` classes."""
 
     def __init__(self, seed: int, stock: tuple[type, ...]) -> None:
         self._noise, self._stock = _Noise(np.random.default_rng(seed)), stock
@@ -32,6 +32,25 @@ class NumpyPolicy:
 
     def sample(self, policy: Any, obs: Tensor) -> Tensor | None:
         """None wherever PyTorch has to do it."""
+        if (x := self._outputs(policy, obs)) is None:
+            return None
+        if len(self._arrays) % 2:  # the last is a Gaussian's log standard deviation
+            x += np.exp(self._arrays[-1]) * self._noise.normal(x.shape)
+            return torch.from_numpy(x)
+        return torch.from_numpy((x + self._noise.generator().gumbel(size=x.shape)).argmax(-1))  # Gumbel-max
+
+    def epsilon_greedy(self, q: Any, obs: Tensor, epsilon: float) -> Tensor | None:
+        """For a QNetwork, whose dueling value is the same for all actions. None wherever PyTorch has to do it."""
+        if not is_untouched(q) or (x := self._outputs(q, obs)) is None:
+            return None
+        rng, advantages = self._noise.generator(), x[:, q.dueling :]
+        actions = advantages.argmax(-1)
+        for row, draw in enumerate(rng.random(len(x)).tolist()):
+            if draw < epsilon:
+                actions[row] = rng.integers(advantages.shape[1])
+        return torch.from_numpy(actions)
+
+    def _outputs(self, policy: Any, obs: Tensor) -> np.ndarray | None:
         if type(policy) not in self._stock or torch.is_grad_enabled() or not self._follow(policy):
             return None
         try:
@@ -44,10 +63,7 @@ class NumpyPolicy:
         for index in range(0, len(arrays) - 1, 2):
             x = (activate(x) if index else x).dot(arrays[index])
             x += arrays[index + 1]
-        if len(arrays) % 2:  # the last is a Gaussian's log standard deviation
-            x += np.exp(arrays[-1]) * self._noise.normal(x.shape)
-            return torch.from_numpy(x)
-        return torch.from_numpy((x + self._noise.generator().gumbel(size=x.shape)).argmax(-1))  # Gumbel-max
+        return x
 
     def _follow(self, policy: Any) -> bool:
         """Bring the views up to date. Returns whether they give all that the policy computes."""

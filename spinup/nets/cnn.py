@@ -1,5 +1,6 @@
 """Convolutional networks, and the encoder that puts them before a method's own networks."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from spinup.envs.images import ImageShape
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, describe
+from spinup.fast.chunks import in_chunks
 
 MakeCNN = Callable[[tuple[int, int, int]], nn.Module]  # from (channels, height, width)
 
@@ -32,7 +34,7 @@ class CNN(nn.Sequential):
         while layers or (design == "auto" and min(sides) > 2 * _LARGEST_MAP):
             filters, kernel, stride = layers.pop(0) if layers else (channels, 3, 2)
             height, width = (min(kernel, side) for side in sides)
-            self.extend([nn.Conv2d(channels, filters, (height, width), stride), nn.ReLU()])
+            self.extend([nn.Conv2d(channels, filters, (height, width), stride), nn.ReLU(inplace=True)])
             channels, sides = filters, [max(side - kernel, 0) // stride + 1 for side in sides]
         self.append(nn.Flatten())
 
@@ -61,7 +63,9 @@ class Encoder(nn.Module):
     def forward(self, obs: Tensor) -> Tensor:
         pieces = [obs[..., start:stop] for start, stop in self._vectors]
         for cnn, (start, stop, image) in zip(self.cnns, self._images, strict=True):
-            features = cnn(_as_images(obs[..., start:stop], image))
+            features = in_chunks(
+                cnn, functools.partial(_as_images, image=image), obs[..., start:stop].reshape(-1, stop - start)
+            )
             pieces.append(features.reshape(*obs.shape[:-1], math.prod(features.shape[1:])))
         return pieces[0] if len(pieces) == 1 else torch.cat(pieces, -1)
 

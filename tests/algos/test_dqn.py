@@ -79,3 +79,16 @@ def test_compiled_and_eager_updates_agree():
             assert bool(torch._dynamo.utils.counters["stats"]["unique_graphs"]) == (dqn is fast)
     assert_same_weights(eager, fast, tolerance=2e-5)
     assert max((untrained[key] - value).abs().max() for key, value in weights(fast).items()) > 1e-3
+
+
+@pytest.mark.parametrize("is_stock", [True, False])
+def test_exploring_takes_the_best_action_or_any_with_the_chance_epsilon(is_stock):
+    dqn = tiny("dqn", final_epsilon=0.3)
+    dqn.learn()
+    set_outputs(dqn.q, [9.0, 1.0, 5.0, 3.0])  # the first is the dueling value
+    if not is_stock:
+        dqn.q.register_forward_hook(lambda net, inputs, values: -values)
+    torch.manual_seed(0)
+    with torch.no_grad():
+        shares = dqn.act(torch.zeros(1000, 2), True).bincount() / 1000
+    assert shares.tolist() == pytest.approx([0.1, 0.8, 0.1] if is_stock else [0.8, 0.1, 0.1], abs=0.04)

@@ -220,3 +220,11 @@ def test_check_env_describes_images(capsys):
     status, output = cli(capsys, "check_env", "toys:Spot-v0")
     assert status == 0
     assert "12 high, 12 wide, with 3 channels" in output and "shift" in output
+
+
+def test_many_images_without_gradients_give_the_same_features():
+    spec = image_spec((84, 84), frame_stack=4)
+    encoder, obs = Encoder(spec), torch.rand(2, 45, spec.obs_dim)
+    whole = encoder(obs)
+    with torch.no_grad():
+        torch.testing.assert_close(encoder(obs), whole)
