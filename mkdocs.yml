@@ -20,6 +20,7 @@ nav:
       - VPG: methods/vpg.md
       - TRPO: methods/trpo.md
       - PPO: methods/ppo.md
+      - Recurrent PPO: methods/recurrent_ppo.md
       - DDPG: methods/ddpg.md
       - TD3: methods/td3.md
       - SAC: methods/sac.md
@@ -31,7 +32,14 @@ nav:
   - Guides:
       - guides/own-environment.md
       - guides/goal-environment.md
+      - guides/images.md
+      - guides/memory.md
+      - guides/masks.md
+      - guides/vector-environments.md
       - guides/real-robot.md
+      - guides/demonstrations.md
+      - guides/tuning.md
+      - guides/tracking.md
       - guides/own-networks.md
       - guides/new-method.md
       - guides/not-learning.md

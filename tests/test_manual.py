@@ -26,6 +26,7 @@ def blocks(page, language):
 @pytest.fixture
 def beside_the_examples(monkeypatch):
     shutil.copytree(EXAMPLES, "examples")
+    shutil.copytree(EXAMPLES.parent / "benchmarks" / "tasks", "benchmarks/tasks")
     monkeypatch.syspath_prepend(".")
 
 

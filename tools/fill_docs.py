@@ -32,7 +32,7 @@ def code(file: str, name: str = "") -> str:
         for part in name.split("."):
             node = next(child for child in node.body if getattr(child, "name", None) == part)
         source = textwrap.dedent("\n".join(source.splitlines()[node.lineno - 1 : node.end_lineno]))
-    return f"```python\n# {file}\n{source.strip()}\n```"
+    return f"```{'toml' if file.endswith('.toml') else 'python'}\n# {file}\n{source.strip()}\n```"
 
 
 def settings_table(config: Any, names: Iterable[str], prefix: str = "") -> str:

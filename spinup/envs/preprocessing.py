@@ -13,7 +13,7 @@ Preprocessing = Literal["none", "atari", "grid"]
 
 def arguments_for(kind: Preprocessing) -> dict[str, Any]:
     """What the environment must be made with. AtariPreprocessing skips frames itself, to see the last two."""
-    return {"frameskip": 1} if kind == "atari" else {}
+    return {"frameskip": 1, "obs_type": "grayscale"} if kind == "atari" else {}
 
 
 def preprocess(env: "gym.Env[Any, Any]", kind: Preprocessing) -> "gym.Env[Any, Any]":

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from spinup.envs.images import ImageShape
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, describe
-from spinup.fast.chunks import in_chunks
+from spinup.fast.many_images import features_of
 
 MakeCNN = Callable[[tuple[int, int, int]], nn.Module]  # from (channels, height, width)
 
@@ -63,16 +63,15 @@ class Encoder(nn.Module):
     def forward(self, obs: Tensor) -> Tensor:
         pieces = [obs[..., start:stop] for start, stop in self._vectors]
         for cnn, (start, stop, image) in zip(self.cnns, self._images, strict=True):
-            features = in_chunks(
-                cnn, functools.partial(_as_images, image=image), obs[..., start:stop].reshape(-1, stop - start)
-            )
+            as_images = functools.partial(_as_images, start=start, stop=stop, image=image)
+            features = features_of(cnn, as_images, obs, stock=(CNN, nn.Conv2d, nn.ReLU, nn.Flatten))
             pieces.append(features.reshape(*obs.shape[:-1], math.prod(features.shape[1:])))
         return pieces[0] if len(pieces) == 1 else torch.cat(pieces, -1)
 
 
-def _as_images(pixels: Tensor, image: ImageShape) -> Tensor:
+def _as_images(obs: Tensor, start: int, stop: int, image: ImageShape) -> Tensor:
     """[B, channels, height, width], with the channels last in memory, which a CPU's convolutions are quickest at."""
-    planes = pixels.reshape(-1, *image.axes).permute(0, 2, 3, 1, 4)
+    planes = obs[..., start:stop].reshape(-1, *image.axes).permute(0, 2, 3, 1, 4)
     return planes.flatten(3).contiguous().permute(0, 3, 1, 2)
 
 

@@ -225,6 +225,8 @@ def test_check_env_describes_images(capsys):
 def test_many_images_without_gradients_give_the_same_features():
     spec = image_spec((84, 84), frame_stack=4)
     encoder, obs = Encoder(spec), torch.rand(2, 45, spec.obs_dim)
-    whole = encoder(obs)
-    with torch.no_grad():
-        torch.testing.assert_close(encoder(obs), whole)
+    for changed in torch.zeros(1), torch.zeros(1), obs, encoder.cnns[0][0].bias.data:
+        changed += 0.1
+        whole = encoder(obs)
+        with torch.no_grad():
+            torch.testing.assert_close(encoder(obs), whole)
