@@ -1,5 +1,6 @@
 """Rebuild graphs/, and the tables of docs/benchmarks.md and the README, from benchmarks/results. It trains nothing.
 
+pip install -c constraints.txt -e ".[bench]"
 python benchmarks/publish.py
 
 A result that today's defaults would not give is left out, and counted as still to run.
@@ -31,8 +32,10 @@ class Results:
     def __init__(self, name: str, data_dir: Path = Path("data")) -> None:
         path = HERE / "suites" / f"{name}.toml"
         self.name, self.suite = name, read_suite(path)
-        cells = cells_of(self.suite, path, False)
+        cells = cells_of(self.suite, path, allow_code=True)
         self.entries = plan(cells, self.suite.seeds, data_dir / slug(name), RESULTS / name, False)
+        for error in filter(None, (entry.error for entry in self.entries)):
+            raise SystemExit(f"The suite {name} cannot be checked against its results: {error}")
         self.finished = [entry for entry in self.entries if entry.state() == "finished"]
 
     def curves(self, value: str | None = None, env: str = "") -> list[Curve]:
@@ -82,6 +85,11 @@ def main() -> None:
     names = "on-policy", "off-policy", "reach", "fetch", "fetch-auto", "td7", "short", "dqn", "push-parts", "ablations"
     suites = [Results(name) for name in names]
     on_policy, off_policy, reach, fetch, fetch_auto, td7, short, dqn, push_parts, ablations = suites
+    more = {name: Results(name) for name in ("ppo-seeds", "bit-flip", "minatar", "pixels", "memory", "masks", "demos")}
+    suites += more.values()
+    on_policy.entries += more["ppo-seeds"].entries
+    on_policy.finished += more["ppo-seeds"].finished
+    suites.remove(more.pop("ppo-seeds"))
     published = tomllib.loads((HERE / "published.toml").read_text())
     random = json.loads((RESULTS / "random_policy.json").read_text())
 
@@ -103,6 +111,17 @@ def main() -> None:
     if ere or push:
         plots.save(plots.draw(ere + push, "steps"), GRAPHS / "ablations" / "overview.png")
         pictures["ablations"] = "ablations/overview.png"
+    recurrent = more["memory"].curves()
+    plots.save(plots.draw(recurrent, "steps"), GRAPHS / "methods" / "recurrentppo.png")
+    demos = fetch_auto.curves(env="FetchPickAndPlace") + more["demos"].curves()
+    panels = {
+        "discrete": dqn.curves() + more["bit-flip"].curves() + more["minatar"].curves(),
+        "senses": more["pixels"].curves() + recurrent + more["masks"].curves(),
+        "demos": demos,
+    }
+    for name, curves in panels.items():
+        plots.save(plots.draw(curves, "steps"), GRAPHS / name / "overview.png")
+        pictures[name] = f"{name}/overview.png"
     draw_speed(GRAPHS / "speed.png")
 
     found = {"progress": [(1, [["Suite", "Runs finished", "Core-hours"], *(results.progress() for results in suites)])]}
@@ -110,14 +129,22 @@ def main() -> None:
         arguments = results.curves(), results.suite.report.last, published, random
         found[results.name] = [(2, tables.scores(*arguments)), (1, tables.medians(*arguments))]
     found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(robots))]
-    found["newer"] = [(2, tables.returns(td7.curves() + short.curves() + dqn.curves()))]
+    found["newer"] = [(2, tables.returns(td7.curves() + short.curves()))]
+    found["discrete"] = [
+        (2, tables.finals(dqn.curves(), goals={"CartPole-v1": 475, "LunarLander-v3": 200})),
+        (2, tables.finals(more["bit-flip"].curves()) + tables.finals(more["minatar"].curves(), last=2)[1:]),
+    ]
+    found["senses"] = [
+        (2, tables.finals(more["pixels"].curves() + recurrent) + tables.finals(more["masks"].curves(), 3)[1:])
+    ]
+    found["demos"] = [(2, [row[:-2] for row in tables.fetch(demos)])]
     found["ablations"] = [(2, tables.returns(ere)), (2, tables.fetch(push))]
     found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time") + td7.curves("time")))]
     found["minutes"] += [(1, tables.minutes(fetch.curves("time") + fetch_auto.curves("time")))]
     found["random"] = [(0, [list(random), [f"{value:,.0f}" for value in random.values()]])]
     texts = {}
     for name, parts in found.items():
-        picture = [f"![Learning curves of the {name} suite](../graphs/{pictures[name]})"] if name in pictures else []
+        picture = [f"![Learning curves](../graphs/{pictures[name]})"] if name in pictures else []
         filled = [tables.as_markdown(table, labels) for labels, table in parts if len(table) > 1]
         texts[name] = "\n\n".join(picture + filled) or "No run has finished yet."
     texts["sources"] = "\n".join(f"- **{name}.** {source['about']}" for name, source in published["sources"].items())

@@ -17,7 +17,7 @@ def expand(word: str) -> list[str]:
     if not suite.is_file():
         return [word]
     places = ["--results_dir", str(HERE / "results" / word), "--out", str(HERE.parent / "graphs" / word)]
-    return [str(suite), *([] if word == "smoke" else places)]
+    return [str(suite), *([] if word == "smoke" else places), "--allow_code"]
 
 
 if __name__ == "__main__":

@@ -166,3 +166,23 @@ def minutes(times: Sequence[Curve]) -> Table:
     methods = list(dict.fromkeys(method for by_method in groups.values() for method in by_method))
     rows = [[env, *(span(runs[m]) if m in runs else "" for m in methods)] for env, runs in groups.items()]
     return [["Task", *methods], *rows]
+
+
+def finals(curves: Sequence[Curve], last: int = 1, goals: dict[str, float] | None = None) -> Table:
+    """Medians, with each seed's. A task in `goals` also gets the steps to the first evaluation that reaches its own."""
+    table = [["Task", "Method", "Seeds", "Steps", "Final score", *["Goal", "Steps to it"] * bool(goals)]]
+    for env, method, runs in _cells(curves):
+        is_small = all(abs(value) < 20 for value in _finals(runs, last))
+        as_text = "{:.0%}" if "Success" in runs[0].column else "{:.1f}" if is_small else "{:,.0f}"
+        row = [
+            env,
+            method,
+            str(len(runs)),
+            _budget(runs, method),
+            _median_and_each(_finals(runs, last), as_text.format),
+        ]
+        if goals:
+            steps = [first_reaching(run.x, run.y, goals[env]) for run in runs]
+            row += [f"{goals[env]:g}", _median_and_each([float(f"{each:.3g}") for each in steps], _steps_text)]
+        table.append(row)
+    return table

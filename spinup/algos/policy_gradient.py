@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from spinup import Adam, Batch, OnPolicy, Spec, compiled, gae, setting
+from spinup.config.history import as_spinup_reads
 from spinup.core.learning_rates import share_left
 from spinup.fast.for_each import for_each
 from spinup.fast.numpy_policy import NumpyPolicy
@@ -40,7 +41,7 @@ class PolicyGradient(OnPolicy):
 
         @property
         def rate_schedule(self) -> str:
-            return self.lr_schedule or ("linear" if self.lr_decay else "constant")
+            return as_spinup_reads(self).lr_schedule or ("linear" if self.lr_decay else "constant")
 
         @property
         def is_spent_at_end(self) -> bool:

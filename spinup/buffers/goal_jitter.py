@@ -3,8 +3,8 @@
 import numpy as np
 
 from spinup.buffers.wrapper import Goals, Wrapper
-from spinup.envs.goals import env_attribute, goal_dims
-from spinup.envs.source import env_name
+from spinup.envs.goals import goal_dims
+from spinup.envs.source import env_attribute, env_name
 from spinup.errors import UsageError
 from spinup.settings import Positive, setting
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from spinup.buffers.wrapper import Wrapper
-from spinup.envs.goals import env_attribute, goal_dims
+from spinup.envs.goals import goal_dims
+from spinup.envs.source import env_attribute
 from spinup.errors import UsageError
 from spinup.settings import Fraction, Positive, setting
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from spinup.cli.flags import parse_flags
 from spinup.cli.train import read_axes, train
+from spinup.config.history import taken_names
 from spinup.deploy.saved_run import saved_algorithm, saved_env
 from spinup.envs.wrapping import saved_wrappers
 from spinup.errors import UsageError
@@ -34,6 +35,8 @@ def main(arguments: list[str]) -> int:
     as_before: dict[str, Any] = {}
     if not any(key.startswith("env_kwargs") for key in flags) and isinstance(saved.get("env_kwargs"), dict):
         as_before["env_kwargs"] = saved["env_kwargs"]  # so that it is opened once, and as it was
-    if saved.get("wrappers"):
+    if saved.get("preprocess") == "grid":
+        flags.setdefault("preprocess", "grid")
+    if saved.get("wrappers") and "wrappers" not in taken_names(cls.Config):
         flags["wrappers"] = saved_wrappers(saved["wrappers"], flags.get("wrappers"))
     return train(cls, flags | {"env": saved_env(saved, flags.get("env")), "output_dir": str(folder.path)}, **as_before)

@@ -1,5 +1,6 @@
 """What a method's class can be given: images, and action masks."""
 
+import inspect
 from typing import Any
 
 from spinup.config.identity import AlgorithmClass
@@ -10,11 +11,12 @@ from spinup.errors import UsageError
 
 
 def takes_masks(cls: AlgorithmClass) -> bool:
-    """A parent's word does not cover a subclass that reads observations in code of its own."""
+    """A parent's word does not cover a subclass with other methods than these two, since masks wrap the networks."""
     for base in cls.__mro__:
         if "takes_masks" in vars(base):
             return bool(vars(base)["takes_masks"])
-        if vars(base).keys() & {"build", "act", "update"} and not base.__module__.startswith("spinup."):
+        methods = {name for name, value in vars(base).items() if inspect.isfunction(value)}
+        if methods - {"networks", "make_cnn"} and not base.__module__.startswith("spinup."):
             return False
     return False
 
@@ -25,8 +27,8 @@ def uses_masks(cls: AlgorithmClass, config: Any, env: Env, spec: Spec) -> bool:
         raise UsageError("--action_masks is for discrete actions. Drop it.")
     if config.action_masks == "on" and not takes_masks(cls):
         raise UsageError(
-            f"{cls.__name__} does not take action masks. Use dqn or ppo, or read spec.mask_columns in it and set "
-            "takes_masks = True."
+            f"{cls.__name__} does not say that it heeds action masks. If it does, set takes_masks = True in it; "
+            "or use dqn or ppo."
         )
     if config.action_masks != "auto":
         return config.action_masks == "on"

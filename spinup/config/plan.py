@@ -11,6 +11,7 @@ import torch
 from spinup.buffers.dataset import Dataset
 from spinup.buffers.plan import ReplayPlan, canonical_word, default_word
 from spinup.config import abilities, checks, continuing
+from spinup.config.history import as_spinup_reads, taken_names
 from spinup.config.identity import AlgorithmClass, algorithm_id, code_hashes
 from spinup.config.presets import Task
 from spinup.config.resolve import experiment_name, resolve, tidy
@@ -32,7 +33,8 @@ _UPDATES_TO_REPAY, _ROLLOUT_STEPS_TO_REPAY = 15_000, 200_000
 @dataclass(frozen=True)
 class RunPlan:
     cls: AlgorithmClass
-    config: Any  # the algorithm's Config, with one more field for each replay wrapper
+    config: Any  # as the loop reads it
+    own_config: Any  # the algorithm's Config, with one more field for each replay wrapper
     given: dict[str, Any]  # the settings that the user gave
     from_preset: dict[str, Any]  # those that the preset changed
     replay: ReplayPlan | None  # None for an on-policy method
@@ -49,7 +51,7 @@ class RunPlan:
         return self.fixed_at_start.get("seed_bits", 32)
 
     def default_name(self, leave_out: Collection[str] = ()) -> str:
-        return experiment_name(self.cls, self.config, self.given, self.env_name, leave_out)
+        return experiment_name(self.cls, self.own_config, self.given, self.env_name, leave_out)
 
     def code_hashes(self) -> list[str]:
         return _code_hashes(self.cls, self.replay)
@@ -58,7 +60,7 @@ class RunPlan:
         """The content of config.json."""
         first = self.saved or {}
         gpu = {"gpu": torch.cuda.get_device_name(self.device)} if self.device.type == "cuda" else {}
-        return as_data(self.config) | {
+        return as_data(self.own_config) | {
             "format_version": FORMAT_VERSION,
             "algorithm": algorithm_id(self.cls),
             "fixed_at_start": self.fixed_at_start,
@@ -73,6 +75,8 @@ class RunPlan:
             yield f"Preset {config.preset}: " + ", ".join(f"{name} {value}" for name, value in self.from_preset.items())
         if config.init_from and self.saved is None:
             yield f"From {config.init_from}: the networks, the normaliser and the settings that shape them"
+        for name in taken_names(self.cls.Config):
+            yield f"{self.cls.__name__}.Config has its own {name}, so spinup's setting of that name is off."
         if self.spec.masks:
             yield "Taking only the actions that the environment's masks allow."
         if self.replay:
@@ -95,16 +99,22 @@ class RunPlan:
 def plan_run(cls: AlgorithmClass, env: EnvLike, settings: dict[str, Any]) -> RunPlan:
     """What `cls(env, **settings)` would do. It builds no network, and leaves no environment open."""
     settings = dict(settings)
-    envs = supply_for(env, settings.pop("test_env", None), settings)
+    envs = supply_for(cls, env, settings.pop("test_env", None), settings)
     try:
         return plan_with(cls, envs, settings)
     finally:
         envs.close()
 
 
-def supply_for(env: EnvLike, test_env: EnvLike | None, settings: dict[str, Any]) -> EnvSupply:
-    given = {key: value for key, value in tidy(settings).items() if key in ("env_kwargs", "wrappers")}
+def supply_for(cls: AlgorithmClass, env: EnvLike, test_env: EnvLike | None, settings: dict[str, Any]) -> EnvSupply:
+    given = {
+        key: value
+        for key, value in tidy(settings).items()
+        if key in {"env_kwargs", "wrappers"} - {*taken_names(cls.Config)}
+    }
     envs = EnvSupply(env, test_env, validate(RunConfig, given).env_kwargs, listed(given.get("wrappers")))
+    if settings.get("preprocess") == "grid":  # at once, since a large grid of booleans would be refused
+        envs.source.preprocessing = "grid"
     made = envs.reference()
     return VectorSupply(envs, made) if isinstance(made, gym.vector.VectorEnv) else envs
 
@@ -119,7 +129,8 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     image_side = max((min(image.height, image.width) for image in spec.images.values()), default=0)
     title = envs.source.id.rpartition(":")[2] if envs.source.id and not is_by_id else env_name(env)
     described = Task(env_name(env), title, is_goal_env(env, spec), is_by_id and not given.get("real_robot"), image_side)
-    config, replay, folder, saved, from_preset = resolve(cls, given, described)
+    own_config, replay, folder, saved, from_preset = resolve(cls, given, described)
+    config = as_spinup_reads(own_config)
     envs.configure(config)
     env = envs.reference()
     masks = bool(saved["fixed_at_start"].get("masks")) if saved else abilities.uses_masks(cls, config, env, spec)
@@ -153,7 +164,9 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
             envs.configure(config)
     if envs.test_source is not envs.source:
         fixed = fixed | {"test_env": envs.test_source.id or continuing.MADE_IN_PYTHON}
-    return RunPlan(cls, config, given, from_preset, replay, title, spec, device, folder, saved, fixed, demos)
+    return RunPlan(
+        cls, config, own_config, given, from_preset, replay, title, spec, device, folder, saved, fixed, demos
+    )
 
 
 def _describe_task(env: Env, spec: Spec) -> dict[str, Any]:

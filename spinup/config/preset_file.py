@@ -15,6 +15,10 @@ _NOT_FOR_PRESETS = {*WATCHING, "env", "env_kwargs", "seed", "preset", "init_from
 }
 
 
+def fits_a_preset(name: str) -> bool:
+    return name.partition(":")[0] not in _NOT_FOR_PRESETS
+
+
 def read_preset_file(path: Path) -> tuple[str, dict[str, Any]]:
     """What it extends, and its settings."""
     content = read_toml(path, "preset")
@@ -22,7 +26,9 @@ def read_preset_file(path: Path) -> tuple[str, dict[str, Any]]:
     if not isinstance(extends, str):
         raise UsageError(f'{path}: extends should name a preset, such as "auto" or "none".')
     settings = {ALIASES.get(name, name): None if value == "None" else value for name, value in flatten(content)}
-    if taken := [name for name in settings if name.partition(":")[0] in _NOT_FOR_PRESETS]:
+    if len(settings) < len(dict(flatten(content))):
+        raise UsageError(f"{path} gives one setting under two names, such as hid and hidden_sizes. Keep one.")
+    if taken := [name for name in settings if not fits_a_preset(name)]:
         raise UsageError(f"{path}: a preset cannot set {taken[0]}. Give it as a flag.")
     if ":" in str(settings.get("replay")):
         raise UsageError(f"{path}: a preset cannot name code to run. Give --replay as a flag.")

@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 from spinup.buffers.plan import WRAPPERS, ReplayPlan, canonical_word, plan_replay, split_word, with_default_wrappers
 from spinup.buffers.wrapper import Wrapper
 from spinup.config.aliases import ALIASES
-from spinup.config.history import earlier_values
+from spinup.config.history import earlier_values, taken_names
 from spinup.config.identity import AlgorithmClass, algorithm_id, short_name
 from spinup.config.preset_file import read_preset_file
 from spinup.config.presets import Task, merge, preset_settings
@@ -54,8 +54,9 @@ def resolve(
     inherited = (
         inherited_settings(cls.Config, algorithm_id(cls), str(given["init_from"])) if given.get("init_from") else {}
     )
-    preset = {name: value for name, value in preset.items() if name not in inherited}
-    if "num_envs" in preset and not _suits_several_envs(given, preset["num_envs"]):
+    preset = {name: value for name, value in preset.items() if name not in (*inherited, *taken_names(cls.Config))}
+    from_file = read_preset_file(user_path(given["preset"]))[1] if str(given.get("preset")).endswith(".toml") else {}
+    if "num_envs" in preset.keys() - from_file.keys() and not _suits_several_envs(given, preset["num_envs"]):
         del preset["num_envs"]
 
     # The folder may hold the settings, so it has to be found before they are known.
@@ -71,10 +72,11 @@ def resolve(
     saved = None if place.overwrite else folder.read_config()
     if saved is not None:
         config, plan = _continue(cls, saved, given, plan, folder)
-        if str(given.get("preset")).endswith(".toml"):
-            _check_preset_file(given, saved, folder)
+        _check_preset_file(from_file, given, saved, folder)
         return config, plan, folder, saved, {}
     config, plan = _configure(cls, preset | inherited, given, plan)
+    for name in from_file.keys() - type(config).model_fields.keys():
+        raise UsageError(f"{given['preset']} sets {name}.*, but the replay has no {name}. Add it, or drop those.")
     if config.exp_name is None:
         config = config.model_copy(update={"exp_name": experiment_name(cls, config, given, task.title)})
     if plan is None and config.test_every is None:
@@ -82,10 +84,12 @@ def resolve(
     return config, plan, folder, None, _changes(config, preset, given)
 
 
-def _check_preset_file(given: dict[str, Any], saved: dict[str, Any], folder: RunFolder) -> None:
+def _check_preset_file(
+    from_file: dict[str, Any], given: dict[str, Any], saved: dict[str, Any], folder: RunFolder
+) -> None:
     """A run keeps its saved settings, so an edit to the file would otherwise go unheeded."""
     before, typed = dict(flatten(saved)), dict(flatten(given))
-    for name, value in flatten(read_preset_file(user_path(given["preset"]))[1]):
+    for name, value in flatten(from_file):
         if is_learning(name) and name not in (*typed, "replay") and before.get(name, value) != value:
             warn(
                 f"{given['preset']} has {name} {value}, but the run in {folder.path} began with {before[name]}, and "
@@ -96,7 +100,13 @@ def _check_preset_file(given: dict[str, Any], saved: dict[str, Any], folder: Run
 def _suits_several_envs(given: dict[str, Any], count: int) -> bool:
     """A preset's number of environments gives way to epochs or workers that it does not fit."""
     sizes = given.get("steps_per_epoch", count), given.get("env_workers", 0)
-    return all(isinstance(size, int | float) for size in sizes) and sizes[0] % count == 0 and sizes[1] <= count
+    return (
+        all(isinstance(size, int | float) for size in sizes)
+        and isinstance(count, int)
+        and count > 0
+        and sizes[0] % count == 0
+        and sizes[1] <= count
+    )
 
 
 _PLACE = ("exp_name", "data_dir", "output_dir", "datestamp", "overwrite", "seed")
@@ -207,18 +217,19 @@ def _continue(
                 "This run uses a wrapper of your own, and a run folder never imports code. Name it again: "
                 f"--replay {word}"
             )
-    old["wrappers"] = saved_wrappers(earlier := old.get("wrappers", ()), given.get("wrappers"))
     config, plan = _configure(cls, old, given, plan)
-    if not same_wrappers(config.wrappers, earlier):
-        raise UsageError(f"--wrappers {list(config.wrappers)} disagrees with the run's {list(earlier)}. {other_run}")
-    old = (
-        as_data((ReplayConfig if plan else RunConfig)()) | old
-    )  # a setting that is newer than the run was at its default
-    before = dict(flatten(old))
+    if "wrappers" not in taken_names(cls.Config):
+        saved_wrappers(earlier := old.get("wrappers", ()), given.get("wrappers"))
+        if not same_wrappers(config.wrappers, earlier):
+            raise UsageError(
+                f"--wrappers {list(config.wrappers)} disagrees with the run's {list(earlier)}. {other_run}"
+            )
+    # A setting that is newer than the run was at its default.
+    before = dict(flatten(as_data((ReplayConfig if plan else RunConfig)()) | old))
     for name, value in flatten(_typed_values(config, given)):
         if (
             is_learning(name)
-            and name not in ("replay", "env", "wrappers", "demos")
+            and name not in {"replay", "env", "wrappers", "demos"} - {*taken_names(cls.Config)}
             and before.get(name, None if ":" in name else value) != value
         ):
             raise UsageError(f"--{name} {value} disagrees with the run's {before.get(name)}. {other_run}")

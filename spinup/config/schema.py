@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from spinup.config.history import as_spinup_reads, taken_names
 from spinup.config.roles import Stopping, Watching
 from spinup.envs.preprocessing import Preprocessing
 from spinup.envs.wrapping import wrapper_name
@@ -82,8 +83,8 @@ class RunConfig(Watching, Stopping):
 
     @field_validator("wrappers", mode="before")
     @classmethod
-    def _name_wrappers(cls, value: Any) -> list[str]:
-        return [wrapper_name(wrapper) for wrapper in listed(value)]
+    def _name_wrappers(cls, value: Any) -> Any:
+        return value if "wrappers" in taken_names(cls) else [wrapper_name(wrapper) for wrapper in listed(value)]
 
     @field_validator("env_kwargs")
     @classmethod
@@ -140,7 +141,7 @@ class ReplayConfig(RunConfig):
 
     @model_validator(mode="after")
     def _has_room_for_demos(self) -> Self:
-        if self.demos and self.batch_size < 2:
+        if self.batch_size < 2 and as_spinup_reads(self).demos:
             raise ValueError("With --demos, --batch_size must be at least 2.")
         return self
 

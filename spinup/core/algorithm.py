@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from torch import Tensor, nn
 
 from spinup.buffers.batch import Batch
+from spinup.config.history import as_spinup_reads
 from spinup.config.schema import ReplayConfig, RolloutConfig
 from spinup.core.clock import Counters
 from spinup.core.families import from_replay, from_rollouts
@@ -107,7 +108,7 @@ class Algorithm(ABC):
 
     def make_cnn(self, shape: tuple[int, int, int]) -> nn.Module:
         """The network for images of (channels, height, width), with pixels from 0 to 1: [B, *shape] -> features."""
-        return CNN(shape, self.config.cnn)
+        return CNN(shape, as_spinup_reads(self.config).cnn)
 
     def end_burst(self) -> None:  # noqa: B027 (optional)
         """Called after each run of consecutive updates."""

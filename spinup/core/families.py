@@ -66,7 +66,8 @@ def _fill(buffer: Buffer, plan: RunPlan) -> None:
             buffer.add(step)
     except TrainingError as error:  # from the checks of relabelling
         raise UsageError(
-            f"--demos {plan.config.demos} has other rewards or endings than the environment. {error}"
+            f"--demos {plan.config.demos} has other rewards or endings than the environment, so relabelled ones would "
+            f"be wrong. Record it on this environment, or drop her from --replay. ({str(error).partition(', so ')[0]})"
         ) from None
 
 

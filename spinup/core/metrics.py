@@ -1,6 +1,7 @@
 """Running summaries of what happens during an epoch."""
 
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,10 @@ from spinup.runs.log import Row
 _TRAINING_COLUMNS = ("EpRet", "EpLen", "SuccessRate", "AnySuccessRate")
 _TEST_COLUMNS = tuple(f"Test{name}" for name in _TRAINING_COLUMNS)
 _EPISODE_COLUMNS = _TRAINING_COLUMNS + _TEST_COLUMNS
+
+
+def is_episode_column(name: str) -> bool:
+    return re.sub("^(Average|Std|Max|Min)", "", name) in _EPISODE_COLUMNS
 
 
 class Episode(NamedTuple):

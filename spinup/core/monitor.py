@@ -11,7 +11,7 @@ from spinup.core.display import Display
 from spinup.core.episodes import OpenEpisodes
 from spinup.core.evaluation import Evaluator
 from spinup.core.info_columns import InfoColumns
-from spinup.core.metrics import Metrics
+from spinup.core.metrics import Metrics, is_episode_column
 from spinup.core.policy import Policy
 from spinup.envs.training import Step
 from spinup.errors import StopTraining, TrainingError
@@ -123,7 +123,10 @@ class Monitor:
         rate = (clock.steps - steps_before) / (time.monotonic() - began + 1e-9)
         timing = {"StepsPerSecond": round(rate, 2), "Time": round(clock.seconds, 3)}
         row = {"Epoch": len(self.log.rows), **counters} | self._metrics.take() | counters | timing
-        row |= {f"Info{key}" if key in row else key: value for key, value in self.info.take().items()}
+        # The built-in columns begin with a capital, and not all of them are in every row.
+        row |= {
+            f"Info{key}" if key in row or key[:1].isupper() else key: value for key, value in self.info.take().items()
+        }
         self.begin_epoch()
         self.log.append(row)
         self.display.epoch(row)
@@ -146,7 +149,9 @@ class Monitor:
             callback(self._policy.algorithm, row)
         finally:
             added = {str(key): _as_number(value) for key, value in row.items() if key not in self.log.rows[-1]}
-            if kept := {key: value for key, value in added.items() if not math.isnan(value)}:
+            if kept := {
+                key: value for key, value in added.items() if not (math.isnan(value) or is_episode_column(key))
+            }:
                 self.log.add_to_last(kept)
 
     def state_dict(self) -> dict[str, Any]:

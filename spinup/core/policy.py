@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spinup.config.history import as_spinup_reads
 from spinup.config.identity import algorithm_id
 from spinup.core.learning_rates import starting_rates
 from spinup.core.shared_cnn import build_behind_cnn, features_for_acting
@@ -34,7 +35,7 @@ class Policy:
     """
 
     def __init__(self, algorithm: Any, spec: Spec, device: torch.device, deterministic: bool = True) -> None:
-        self.algorithm, self.config, self.spec, self.device = algorithm, algorithm.config, spec, device
+        self.algorithm, self.config, self.spec, self.device = algorithm, as_spinup_reads(algorithm.config), spec, device
         self.observation_space, self.action_space = spec.observation_space, spec.action_space
         self.normalizer = Normalizer(spec, self.config.normalize_obs, self.config.obs_clip, self.config.obs_min_std)
         self._deterministic, self._on_cpu = deterministic, device.type == "cpu"
@@ -113,7 +114,7 @@ class Policy:
         return functools.partial(next(filter(_takes_one_argument, methods)), self.algorithm)
 
     def save(self, path: Path) -> None:
-        about = {"algorithm": algorithm_id(type(self.algorithm)), "config": as_data(self.config)}
+        about = {"algorithm": algorithm_id(type(self.algorithm)), "config": as_data(self.algorithm.config)}
         write_policy(path, about | {"progress": self.algorithm.progress}, self.spec, self.state.for_acting())
 
     def _on_device(self) -> contextlib.AbstractContextManager[Any]:

@@ -28,9 +28,9 @@ class Setup:
 
 
 def set_up(algorithm: Any, env: EnvLike | EnvSupply, test_env: EnvLike | None, settings: dict[str, Any]) -> None:
-    envs = env if isinstance(env, EnvSupply) else supply_for(env, test_env, settings)
+    envs = env if isinstance(env, EnvSupply) else supply_for(type(algorithm), env, test_env, settings)
     plan = plan_with(type(algorithm), envs, settings)
-    config = algorithm.config = plan.config
+    config = algorithm.config = plan.own_config
     setup = algorithm._spinup = Setup(Clock(plan.fixed_at_start["schedule_steps"], config.num_envs))
     setup.plan, setup.envs = plan, envs
     with torch_threads(config.threads), side_stream(derive_seed(config.seed, "build"), plan.device):

@@ -67,7 +67,7 @@ def make_env_for(
     policy: Policy, env: EnvLike | None = None, render_mode: str | None = None, wrappers: Any = None
 ) -> Env:
     """The environment that a policy was trained on, or `env` if it fits the policy, in the run's wrappers."""
-    config, is_made_here = policy.config, env is None or isinstance(env, str)
+    config, is_made_here = policy.config, not isinstance(env, gym.Env)
     env = saved_env({"env": config.env}, env)
     as_trained = isinstance(env, str) and env.rpartition(":")[2] == (config.env or "").rpartition(":")[2]
     wrappers = saved_wrappers(config.wrappers if is_made_here else (), wrappers)
@@ -77,6 +77,8 @@ def make_env_for(
     if isinstance(made, gym.vector.VectorEnv):
         with contextlib.closing(made):
             made = plain_twin(made)
+        if made is not None and render_mode:
+            made.unwrapped.render_mode = render_mode
         if made is None:
             raise UsageError("A policy is played on one plain environment, not a vector one. Name one with --env.")
     if render_mode and not policy.config.env_kwargs.keys() & {"camera_id", "camera_name", "default_camera_config"}:

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-import tempfile
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from spinup.buffers.dataset import dataset_folder, is_dataset_id
+from spinup.core.process import StopSignals
 from spinup.deploy.episodes import Episode, play
 from spinup.envs.goals import numeric_info
 from spinup.envs.masks import mask_reader
 from spinup.envs.source import Env, EnvLike, EnvSource
-from spinup.errors import UsageError
+from spinup.errors import UsageError, shown
 from spinup.extras import require
 from spinup.runs.files import writing
 
@@ -36,25 +37,25 @@ def record(
     Returns each episode's `total`, `length` and `success`.
     """
     folder, source = new_dataset_folder(str(dataset)), EnvSource(env)
-    if not (isinstance(episodes, int) and episodes > 0):
-        raise UsageError(f"episodes={episodes!r}: should be a whole number from 1 up.")
+    for name, value, lowest in ("episodes", episodes, 1), ("seed", seed, 0):
+        if not (isinstance(value, int) and value >= lowest):
+            raise UsageError(f"{name}={value!r}: should be a whole number from {lowest} up.")
+    if not callable(policy):
+        raise UsageError(f"The policy should be a function from an observation to an action, not {shown(policy)}.")
     with contextlib.ExitStack() as stack:
         made = source.make()
         stack.callback(source.close, made)
+        tape, played = _Tape(made), list[Episode]()
         with writing(folder):
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            draft = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=folder.parent, prefix=".recording-")))
-        storage = _new_storage(draft / "data", made, str(dataset) if is_dataset_id(str(dataset)) else folder.name)
-        tape, played = _Tape(made), []
-        try:
-            for episode in play(tape, policy, episodes, max_ep_len, seed):
+            (folder / "data").mkdir(parents=True)  # claims the name
+        stack.callback(lambda: None if played else shutil.rmtree(folder / "data"))
+        storage = _new_storage(folder / "data", made, str(dataset) if is_dataset_id(str(dataset)) else folder.name)
+        for episode in play(tape, policy, episodes, max_ep_len, seed):
+            with StopSignals() as signals:  # Ctrl-C waits until the episode is whole on disk
                 storage.update_episodes([tape.episode()])
                 played.append(episode)
-        finally:
-            if played:
-                with writing(folder):
-                    folder.mkdir(exist_ok=True)
-                    (draft / "data").rename(folder / "data")
+            if signals.received:
+                raise KeyboardInterrupt
     return played
 
 
@@ -89,14 +90,24 @@ class _Tape(gym.Wrapper[Any, Any, Any, Any]):
         return obs, info
 
     def step(self, action: Any) -> Any:
-        space = self.action_space
-        if isinstance(space, gym.spaces.Box):  # as training does, so that the dataset shows what was really done
-            action = np.clip(action, space.low, space.high).astype(space.dtype)
-        kept = np.array(action)
+        kept = self._checked(action)
+        action = kept.item() if isinstance(self.action_space, gym.spaces.Discrete) else kept.copy()
         obs, reward, terminated, truncated, info = self.env.step(action)
         self._steps.append((kept, float(reward), bool(terminated), bool(truncated)))
         self._keep(obs, info)
         return obs, reward, terminated, truncated, info
+
+    def _checked(self, action: Any) -> np.ndarray:
+        """Clipped as in training, so that the dataset shows what was really done."""
+        space: Any = self.action_space
+        with contextlib.suppress(TypeError, ValueError, RuntimeError):
+            numbers = np.array(action.tolist() if hasattr(action, "tolist") else action, float).reshape(space.shape)
+            is_box = isinstance(space, gym.spaces.Box)
+            if np.isfinite(numbers).all() and (is_box or (numbers == numbers.round()).all()):
+                typed = np.array(numbers.clip(space.low, space.high) if is_box else numbers, space.dtype)
+                if space.contains(typed):
+                    return typed
+        raise UsageError(f"The policy returned {shown(action)}, which is no action of {space}.")
 
     def _keep(self, obs: Any, info: dict[str, Any]) -> None:
         self._observations.append(copy.deepcopy(obs))

@@ -48,7 +48,7 @@ def examine(source: EnvSource, env: Env) -> Iterator[Finding]:
         topic = "API"
         played = _play(env, spec)
         yield Finding("ok", topic, f"{STEPS:,} random steps gave finite observations and rewards of the right shapes.")
-        with source.make() as fresh:
+        with source.make(index=1) as fresh:
             yield _seeding(_digest(played), _digest(_play(env, spec)), _digest(_play(fresh, spec)))
     except SpinupError as error:
         yield Finding("error", topic, str(error))

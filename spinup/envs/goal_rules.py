@@ -8,8 +8,8 @@ import numpy as np
 
 from spinup.envs.checked import success_of
 from spinup.envs.goal_functions import Batched, GoalFunction, InfoRows, moves_the_goal, rescaling_wrapper
-from spinup.envs.goals import env_attribute, numeric_info
-from spinup.envs.source import Env, env_name
+from spinup.envs.goals import numeric_info
+from spinup.envs.source import Env, env_attribute, env_name
 from spinup.envs.spec import Spec
 from spinup.errors import TrainingError, UsageError, describe, note, warn
 

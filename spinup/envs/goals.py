@@ -5,12 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from spinup.envs.source import Env
+from spinup.envs.source import Env, env_attribute
 from spinup.envs.spec import Spec
-
-
-def env_attribute(env: Env, name: str) -> Any:
-    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
 
 def is_goal_env(env: Env, spec: Spec) -> bool:

@@ -33,7 +33,7 @@ def image_shape(space: Space[Any]) -> ImageShape | None:
     if len(space.shape) == 2:
         return ImageShape(1, 1, space.shape[0], space.shape[1], False, brightest) if brightest == 255 else None
     *frames, first, middle, last = space.shape
-    if last <= first:  # the channels are the shorter end
+    if last <= first or first == middle:  # the channels are the shorter end, or those behind a square
         return ImageShape(math.prod(frames), last, first, middle, True, brightest)
     return ImageShape(math.prod(frames), first, middle, last, False, brightest)
 

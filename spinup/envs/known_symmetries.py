@@ -6,8 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from spinup.envs.goals import env_attribute
-from spinup.envs.source import Env, env_name, wrappers_of
+from spinup.envs.source import Env, env_attribute, env_name, wrappers_of
 from spinup.envs.symmetry import Mirror, Symmetry
 from spinup.errors import UsageError
 

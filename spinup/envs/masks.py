@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from spinup.envs.source import Env
+from spinup.envs.source import Env, env_attribute
 
 
 def mask_reader(env: Env) -> Callable[[dict[str, Any]], Any]:
     """From a reset's or a step's info to the mask as the environment gives it, or None."""
-    method = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+    method = env_attribute(env, "action_masks")
     return lambda info: method() if callable(method) and "action_mask" not in info else info.get("action_mask")
 
 
 def offers_masks(env: Env, may_reset: bool) -> bool:
-    if env.has_wrapper_attr("action_masks"):
+    if callable(env_attribute(env, "action_masks")):
         return True
     with contextlib.suppress(Exception, SystemExit):  # training meets the same fault, and explains it
         return may_reset and "action_mask" in env.reset(seed=0)[1]

@@ -143,7 +143,7 @@ def _leaves(space: Space[Any], path: tuple[Key, ...]) -> Iterator[tuple[tuple[Ke
     elif isinstance(space, spaces.Box) and not image_shape(space) and looks_like_image(space):
         raise UsageError(
             f"Image observations{where} must be uint8, not {space.dtype}: leave the scaling to the networks. "
-            "If this is not an image, use gymnasium.wrappers.FlattenObservation."
+            "For booleans, add --preprocess grid. If this is not an image, use gymnasium.wrappers.FlattenObservation."
         )
     elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         yield path, space

@@ -25,6 +25,10 @@ OLD_API = (
     "Port it to Gymnasium: subclass gymnasium.Env, use gymnasium.spaces, let reset(*, seed=None, options=None) "
     "return (obs, info), and let step return (obs, reward, terminated, truncated, info)."
 )
+STATEFUL = (
+    "keeps statistics that no checkpoint or policy file holds, so evaluation, resuming and the saved policy will be "
+    "off. Remove it; --normalize_obs keeps its own."
+)
 
 
 class EnvSource:
@@ -82,6 +86,12 @@ class EnvSource:
             env = _make_by_id(self._env, arguments_for(self.preprocessing) | self.kwargs | extra)
         else:
             env = self._env
+        if isinstance(env, gym.vector.VectorEnv) and (self.wrappers or self.preprocessing != "none"):
+            self.close(env)
+            raise UsageError(
+                "--wrappers and --preprocess cannot reach inside a vector environment. Wrap its parts "
+                "instead, and use --preprocess none."
+            )
         return wrap(preprocess(env, self.preprocessing), self.wrappers)
 
     def _call(self, factory: Callable[..., Any], extra: dict[str, Any]) -> Any:
@@ -106,6 +116,10 @@ class EnvSource:
 
 def env_name(env: Env) -> str:
     return env.unwrapped.spec.id if env.unwrapped.spec else type(env.unwrapped).__name__
+
+
+def env_attribute(env: Env, name: str) -> Any:
+    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
 
 def plain_id(env: Env) -> str | None:
@@ -139,10 +153,7 @@ def time_limit(env: Env) -> int | None:
 def stateful_wrapper_warning(env: Env) -> str | None:
     for wrapper in wrappers_of(env):
         if isinstance(wrapper, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
-            return (
-                f"{type(wrapper).__name__} keeps statistics that no checkpoint or policy file holds, so evaluation, "
-                "resuming and the saved policy will be off. Remove it; --normalize_obs keeps its own."
-            )
+            return f"{type(wrapper).__name__} {STATEFUL}"
     return None
 
 
@@ -193,6 +204,8 @@ def _versions(env_id: str) -> list[str]:
 
 
 def _suggestion(env_id: str) -> str:
+    if env_id.startswith("MinAtar/") and not _versions("MinAtar/Breakout"):
+        return " Name a file that calls minatar.gym.register_envs(), as in file.py:MinAtar/Breakout-v0."
     if versions := _versions(env_id):
         return f" Did you mean {_usable(versions)}?"
     return did_you_mean(env_id, gym.registry) + " If your own module registers it, write module:Id-v0."

@@ -87,20 +87,20 @@ class EnvSupply:
             with side_stream(derive_seed(config.seed, "environments")):
                 self._test = CheckedEnv(self.reference(), spec, config.max_ep_len)
                 if self.test_source is not self.source and config.num_test_episodes:
-                    self._test = _open(self.test_source, config, spec, stack, config.num_envs)
+                    self._test = _open(self.test_source, config, spec, stack, config.num_envs + 1)
                 training = self.training_envs(config, spec, stack)
                 tests = TestEnvs(*self._test_group(config, spec, stack), time_limit(self._test.env))
             yield training, tests
 
     def _test_group(self, config: Any, spec: Spec, stack: contextlib.ExitStack) -> tuple[LocalEnvs, int]:
         count = min(config.env_workers, config.num_test_episodes)
-        if count < 2 or self.test_source.is_instance:
+        if count < 2 or self.test_source is not self.source:  # a test_env may be a device that there is one of
             return LocalEnvs([self._test]), 1
         from spinup.envs.workers import WorkerEnvs
 
         indices = range(config.num_envs + 1, config.num_envs + 1 + count)
         seed = derive_seed(config.seed, "test workers")
-        return stack.enter_context(WorkerEnvs(self.test_source, spec, config.max_ep_len, indices, count, seed)), count
+        return stack.enter_context(WorkerEnvs(self.source, spec, config.max_ep_len, indices, count, seed)), count
 
     def training_envs(self, config: Any, spec: Spec, stack: contextlib.ExitStack) -> TrainingEnvs:
         """Open `config.num_envs` environments, and leave their closing to `stack`."""

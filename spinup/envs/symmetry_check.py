@@ -41,7 +41,7 @@ def check_symmetry(
     source = env if isinstance(env, EnvSource) else EnvSource(env)
     if source.is_instance:
         raise UsageError("check_symmetry steps two copies of the environment: pass its id or a factory.")
-    with source.make() as plain, source.make() as mirrored:
+    with source.make(index=1) as plain, source.make(index=2) as mirrored:
         symmetry = symmetry or declared_symmetry(plain)
         spec = Spec(plain.observation_space, plain.action_space)
         layout, frame, rng = spec.layout, symmetry.straight(1), np.random.default_rng(0)

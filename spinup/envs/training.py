@@ -117,6 +117,9 @@ class SeededEnvs:
 
     def load_state_dict(self, state: dict[str, Any]) -> np.ndarray:
         """Plays the open episodes again."""
+        if "obs" not in state:  # the run was on a vector environment
+            self._episodes = [state["starts"] * 10**9] * len(self._obs)  # past any that it may have begun like this
+            return state["open"]
         self._obs, self._episodes = state["obs"], state["episodes"]
         self._actions = [list(actions) for actions in state["actions"]]
         self._waiting = [lane for lane, actions in enumerate(self._actions) if not actions]

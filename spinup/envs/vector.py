@@ -1,5 +1,6 @@
 """A Gymnasium vector environment as the loop's training environments, in any auto-reset mode."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any
@@ -60,7 +61,7 @@ class GymVectorEnvs:
                 raise EnvFailed('In the mode SAME_STEP, step() must give an ended episode\'s info["final_obs"].')
             frames[lane] = checked_frame(self._spec, infos[lane]["final_obs"], "step")
             infos[lane] = infos[lane].get("final_info", {})
-        next_obs = self._spec.rows.advance(self._obs, frames, self._masks(infos, ended, "step"))
+        next_obs = self._spec.rows.advance(self._obs, frames, self._next_masks(infos, terminated, ended))
         rewards = np.array([checked_reward(value) for value in np.asarray(reward, float).reshape(len(ended)).tolist()])
         step = Step(self._obs, action, rewards, next_obs, terminated, ended, self._index, extras, infos)
         self._obs, self._index = next_obs, np.where(ended | resetting, 0, self._index + 1).astype(np.int32)
@@ -78,9 +79,7 @@ class GymVectorEnvs:
         """In the lanes that had ended, `obs` is a new episode's first."""
         if self._ended.any():
             assert self._obs is not None
-            first = self._spec.rows.advance(
-                None, self._frames(obs, method), self._masks(_by_lane(info, len(self._ended)), ~self._ended, method)
-            )
+            first = self._spec.rows.advance(None, self._frames(obs, method), self._first_masks(info, method))
             self._obs = np.where(self._ended[:, None], first, self._obs)
             self._ended = np.zeros_like(self._ended)
 
@@ -109,14 +108,24 @@ class GymVectorEnvs:
     def _frames(self, obs: Any, method: str) -> np.ndarray:
         return checked_frame(self._spec, obs, method, (self._env.num_envs,))
 
-    def _masks(self, infos: list[dict[str, Any]], idle: np.ndarray, method: str) -> np.ndarray | bool:
-        """[N, options]. The `idle` lanes choose nothing next, and so need not have a mask."""
+    def _next_masks(self, infos: list[dict[str, Any]], terminated: np.ndarray, ended: np.ndarray) -> np.ndarray | bool:
+        # In the mode SAME_STEP, action_masks() would already speak of the next episode.
+        return self._masks(infos, ~(ended if self._resets_in_step else terminated), ended, "step")
+
+    def _first_masks(self, info: dict[str, Any], method: str) -> np.ndarray | bool:
+        return self._masks(_by_lane(info, len(self._ended)), self._ended, ~self._ended, method)
+
+    def _masks(
+        self, infos: list[dict[str, Any]], to_ask: np.ndarray, idle: np.ndarray, method: str
+    ) -> np.ndarray | bool:
+        """[N, options]. Lanes `to_ask` may have theirs from action_masks(). `idle` ones choose nothing, and need none."""
         if not self._spec.masks:
             return True
-        given = [info.get("action_mask") for info in infos]
-        if all(mask is None for mask in given) and not idle.all():
-            inner: Any = self._env.unwrapped
-            given = inner.action_masks() if hasattr(inner, "action_masks") else inner.call("action_masks")
+        given, inner = [info.get("action_mask") for info in infos], self._env.unwrapped
+        if to_ask.any() and all(mask is None for mask in given):
+            with contextlib.suppress(AttributeError):  # the check below names the cause
+                asked = inner.action_masks() if hasattr(inner, "action_masks") else inner.call("action_masks")  # type: ignore[attr-defined]
+                given = [mask if is_asked else None for mask, is_asked in zip(asked, to_ask, strict=True)]
         masks = np.ones((len(infos), sum(self._spec.option_counts)), bool)
         for lane, mask in enumerate(given):
             masks[lane] = checked_mask(self._spec, mask, method, idle[lane])

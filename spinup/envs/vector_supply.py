@@ -3,13 +3,16 @@
 import contextlib
 from typing import Any
 
+from gymnasium.vector import VectorWrapper
+from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward
+
 from spinup.envs.lane_view import LaneView, plain_twin
-from spinup.envs.source import Env, VectorEnv
+from spinup.envs.source import STATEFUL, Env, VectorEnv
 from spinup.envs.spec import Spec
 from spinup.envs.supply import EnvSupply
 from spinup.envs.training import TrainingEnvs
 from spinup.envs.vector import GymVectorEnvs
-from spinup.errors import UsageError
+from spinup.errors import UsageError, warn
 from spinup.seeding import side_stream
 
 
@@ -48,14 +51,17 @@ class VectorSupply(EnvSupply):
         return {"num_envs": count, "num_test_episodes": 0}
 
     def configure(self, config: Any) -> None:
-        for name in "env_workers", "max_ep_len", "real_robot", "wrappers":
+        for name in "env_workers", "max_ep_len", "real_robot":
             if getattr(config, name):
                 raise UsageError(
                     f"--{name} cannot reach inside a vector environment. Set it up as you make that, "
                     "or pass an id or a factory of one environment, with --num_envs."
                 )
-        if config.preprocess != "none":
-            raise UsageError("--preprocess cannot reach inside a vector environment. Use --preprocess none.")
+        wrapper = self._open_vector()
+        while isinstance(wrapper, VectorWrapper):
+            if isinstance(wrapper, NormalizeObservation | NormalizeReward):
+                warn(f"{type(wrapper).__name__} {STATEFUL}")
+            wrapper = wrapper.env
         if self.source.configure(config):
             self.close()
 

@@ -48,3 +48,4 @@ class Ending:
     result: dict[str, Any] | None = None
     files: dict[str, bytes] = field(default_factory=dict)  # of the run folder, from a worker on another disk
     was_pruned: bool = False
+    was_killed: bool = False  # a failure that may say nothing of the job

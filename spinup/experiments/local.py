@@ -70,7 +70,9 @@ class JobProcess:
                 return Ending(**json.loads(self._ending.read_text()))
             if status in (-signal.SIGTERM, EXIT_UNFINISHED):  # before it had begun to train, or stuck
                 return Ending("unfinished")
-            return Ending("failed", f"Its process died with status {status}; see {self._output}.")
+            return Ending(
+                "failed", f"Its process died with status {status}; see {self._output}.", was_killed=status < 0
+            )
 
 
 def _package_home() -> str | None:

@@ -1,11 +1,13 @@
 """Stopping a trial that lags."""
 
+import csv
 import math
 from typing import Any
 
 from spinup.analysis.curves import columns_for
 from spinup.errors import StopTraining
 from spinup.experiments.job import Job
+from spinup.runs.folder import RunFolder
 from spinup.runs.log import Row
 
 
@@ -18,9 +20,15 @@ class Pruner:
 
     def __call__(self, algorithm: Any, row: Row) -> None:
         columns = columns_for(self._job.value)
-        self._best |= {name: max(row[name], self._best.get(name, -math.inf)) for name in columns if name in row}
+        for each in [row] if self._best else self._logged_rows():  # a continued run has earlier ones
+            self._best |= {name: max(each[name], self._best.get(name, -math.inf)) for name in columns if name in each}
         column, steps = next((name for name in columns if name in self._best), None), row["TotalEnvInteracts"]
         is_behind = column in row and any(at <= steps and self._best[column] < bar for at, bar in self._job.bars)
         if is_behind and steps < self._job.steps:
             self.has_pruned = True
             raise StopTraining
+
+    def _logged_rows(self) -> list[Row]:
+        with RunFolder(self._job.folder).progress.open(encoding="utf-8", newline="") as log:
+            rows = csv.DictReader(log, delimiter="\t")
+            return [{name: float(cell) for name, cell in row.items() if cell} for row in rows]

@@ -1,5 +1,6 @@
 """A suite file: methods x environments x seeds x settings, in TOML."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,16 +150,28 @@ def _expand(suite: Suite, path: Path) -> Iterator[Cell]:
                 settings = {
                     key: None if value == "None" else value for layer in layers for key, value in flatten(layer)
                 }
-                if isinstance(settings.get("replay"), str):
-                    settings["replay"] = "+".join(_beside(path, part) for part in str(settings["replay"]).split("+"))
-                if str(settings.get("preset")).endswith(".toml"):
-                    settings["preset"] = str(path.parent / str(settings["preset"]))
-                if "wrappers" in settings:
-                    settings["wrappers"] = [_beside(path, str(name)) for name in listed(settings["wrappers"])]
-                yield Cell(printable(label), _beside(path, method.algorithm), _beside(path, env), settings)
+                yield Cell(
+                    printable(label),
+                    _beside(path, method.algorithm),
+                    _beside(path, env),
+                    _with_files_beside(path, settings),
+                )
 
 
 _TITLES = {"crossq": "CrossQ", "recurrent_ppo": "RecurrentPPO"}
+
+
+def _with_files_beside(suite: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    found = dict(settings)
+    if isinstance(replay := settings.get("replay"), str):
+        found["replay"] = "+".join(_beside(suite, part) for part in replay.split("+"))
+    if "wrappers" in settings:
+        found["wrappers"] = [_beside(suite, str(name)) for name in listed(settings["wrappers"])]
+    if isinstance(preset := settings.get("preset"), str) and preset.endswith(".toml"):
+        found["preset"] = str(suite.parent / preset)
+    if isinstance(demos := settings.get("demos"), str) and os.path.isdir(suite.parent / demos):  # or else it is an id
+        found["demos"] = str(suite.parent / demos)
+    return found
 
 
 def _beside(suite: Path, reference: str) -> str:

@@ -110,17 +110,21 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[st
         raise UsageError(f"{cell.label} on {cell.env}: {error}") from None
     except Exception as error:
         return settings, None, {}, str(error) if isinstance(error, SpinupError) else describe(error)
-    resolved = {key: value for key, value in as_data(run.config).items() if key not in WATCHING or key in _MEASURING}
+    resolved = {
+        key: value for key, value in as_data(run.own_config).items() if key not in WATCHING or key in _MEASURING
+    }
     if run.replay:
         resolved["replay"] = canonical_word(resolved["replay"])
-    resolved["wrappers"] = [name.rpartition(":")[2] for name in resolved["wrappers"]]  # wherever their files lie
+    # Where a file lies is no part of what identifies a run.
+    resolved |= {"wrappers": [name.rpartition(":")[2] for name in run.config.wrappers]} if run.config.wrappers else {}
+    resolved["preset"] = Path(resolved["preset"]).name
     resolved["env"] = env_label(cell.env)
-    resolved |= {"demos": run.fixed_at_start["demos"]} if run.demos else {}  # what it holds, and not where it lies
+    resolved |= {"demos": run.fixed_at_start["demos"]} if run.demos else {}
     revision = "-".join([str(cls.revision), *run.code_hashes()])
     return (
         settings,
         {"algorithm": short_name(algorithm_id(cls)), "revision": revision, "settings": resolved},
-        _values_if_absent(run.config),
+        _values_if_absent(run.own_config),
         "",
     )
 

@@ -16,7 +16,7 @@ from spinup.settings import Settings
 
 # Weights mean what they did only under the same values of these. A flag may change the second group.
 _SHAPING = ("hidden_sizes", "activation", "normalize_obs", "goal_offset", "frame_stack", "cnn")
-_ADJUSTABLE = ("critic_sizes", "layer_norm", "obs_clip", "obs_min_std", "preprocess")
+_ADJUSTABLE = ("critic_sizes", "layer_norm", "obs_clip", "obs_min_std", "preprocess", "memory_size")
 
 
 def inherited_settings(config: type[Settings], algorithm: str, path: str) -> dict[str, Any]:
@@ -25,6 +25,8 @@ def inherited_settings(config: type[Settings], algorithm: str, path: str) -> dic
     with contextlib.suppress(UsageError):  # `warm_start` reports a bad source; a continued run no longer needs one
         theirs = _settings_of(path)
     settings = {name: theirs[name] for name in _SHAPING + _ADJUSTABLE if name in theirs} | {"start_steps": 0}
+    if theirs and not theirs.get("fixed_at_start", {}).get("masks"):  # masks wrap the networks, and so rename weights
+        settings["action_masks"] = "off"
     if theirs.get("algorithm") != algorithm:  # LayerNorm is part of one method's recipe, and not of another's
         settings.pop("layer_norm", None)
     return {name: value for name, value in settings.items() if name in config.model_fields}
@@ -38,7 +40,10 @@ def _policy_file(path: str) -> dict[str, Any] | None:
 def _settings_of(path: str) -> dict[str, Any]:
     policy = _policy_file(path)
     if policy:
-        return policy["about"]["config"] | {"algorithm": policy["about"]["algorithm"]}
+        return policy["about"]["config"] | {
+            "algorithm": policy["about"]["algorithm"],
+            "fixed_at_start": policy["about"],
+        }
     return RunFolder.find(path).read_config() or {}
 
 

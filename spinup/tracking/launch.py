@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 
-from spinup.errors import warn
+from spinup.errors import describe, warn
 from spinup.runs.folder import RunFolder
 
 SECONDS_TO_FINISH = 90
@@ -30,11 +30,13 @@ class _Sender:
             warn(f"--track {self._tracker} failed ({self._cause()}). Training goes on, and tries again at its end.")
 
     def finish(self, status: str) -> None:
-        if self._process.poll() is not None:
-            self._start()
         try:
+            if self._process.poll() is not None:
+                self._start()
             self._process.communicate(f"{status}\n".encode(), SECONDS_TO_FINISH)
             cause = self._cause() if self._process.returncode else None
+        except OSError as error:
+            cause = describe(error)
         except subprocess.TimeoutExpired:
             cause = f"no answer in {SECONDS_TO_FINISH} s"
         finally:
@@ -51,7 +53,13 @@ class _Sender:
 @contextlib.contextmanager
 def tracking(tracker: str, folder: RunFolder, status: Callable[[], str]) -> Iterator[Callable[..., None]]:
     """Yields a callback for each row, which only reports a failure."""
-    sender, ending = _Sender(tracker, folder), "failed"
+    ending = "failed"
+    try:
+        sender = _Sender(tracker, folder)
+    except OSError as error:
+        warn(f"--track {tracker} could not start ({describe(error)}). Training goes on without it.")
+        yield lambda algorithm, row: None
+        return
     try:
         yield lambda algorithm, row: sender.check()
         ending = status()

@@ -45,7 +45,7 @@ def follow(name: str, folder: RunFolder, statuses: "queue.Queue[str]") -> None:
             write_atomically(folder.tracking, json.dumps(entries | {name: tracker.entry}))
             entries = read_json_object(folder.tracking)
         if status:
-            return tracker.close(status, folder.policy if status == "finished" else None)
+            return tracker.close(status, folder.policy if status != "killed" and folder.policy.exists() else None)
         try:
             status = statuses.get(timeout=SECONDS_BETWEEN_LOOKS)
         except queue.Empty:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -64,12 +65,17 @@ class MLflow:
     def close(self, status: str, policy: Path | None) -> None:
         if policy:
             self._client.log_artifact(self._id, str(policy))
-        self._client.set_terminated(self._id, {"finished": "FINISHED", "failed": "FAILED"}.get(status, "KILLED"))
+        self._client.set_terminated(
+            self._id, {"finished": "FINISHED", "stopped": "FINISHED", "failed": "FAILED"}.get(status, "KILLED")
+        )
 
 
 def _key(name: str) -> str:
-    """With only the characters that MLflow takes on every system."""
-    return re.sub(r"[^\w. -]", "_", name.replace(":", ".")).strip(".")[:250] or "_"
+    """With only the characters that MLflow takes on every system. Names that differ stay apart."""
+    plain = name.replace(":", ".")
+    if re.fullmatch(r"[\w -]+([./][\w -]+)*", plain) and len(plain) <= 240:
+        return plain
+    return re.sub(r"[^\w -]", "_", plain)[:240] + f"_{zlib.crc32(name.encode()):08x}"
 
 
 class WeightsAndBiases:

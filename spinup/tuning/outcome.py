@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from spinup.analysis import plots
 from spinup.analysis.results import Result
+from spinup.config.preset_file import fits_a_preset
 from spinup.experiments.suite import Cell
 from spinup.experiments.sweep import Entry, write_figures
 from spinup.runs.files import write_atomically
@@ -31,15 +32,12 @@ def report(study: Study, trials: Trials, entries: Sequence[Entry], out: Path) ->
         print("No trial beat the defaults on the fresh seeds.")
         return
     cell = study.cell(str(winner), found)
-    write_atomically(
-        out / "best.toml",
-        _as_preset(
-            study.defaults,
-            {name: cell.settings[name] for name in cell.settings.keys() - study.defaults.settings.keys()},
-        ),
-    )
+    kept = {name: value for name, value in found.items() if fits_a_preset(name) and ":" not in str(value)}
+    write_atomically(out / "best.toml", _as_preset(cell, kept))
     print(f"The winner is {winner}. Repeat it with:\n  {_command(cell)}")
     print(f"Its settings are in {out / 'best.toml'}; give that file as --preset.")
+    if left_out := sorted(found.keys() - kept.keys() - {"preset"}):
+        print(f"A preset cannot hold {', '.join(left_out)}; give those as flags beside it.")
 
 
 def _winner(study: Study, entries: Sequence[Entry]) -> str | None:
@@ -52,8 +50,8 @@ def _winner(study: Study, entries: Sequence[Entry]) -> str | None:
     return max(means, key=means.__getitem__, default=None)
 
 
-def _as_preset(defaults: Cell, found: dict[str, Any]) -> str:
-    base = str(defaults.settings.get("preset", "auto"))
+def _as_preset(cell: Cell, found: dict[str, Any]) -> str:
+    base = str(cell.settings.get("preset", "auto"))
     values = {"extends": str(Path(base).resolve()) if base.endswith(".toml") else base} | dict(sorted(found.items()))
     # JSON's numbers, texts and lists are TOML too. A name is quoted if it is a group's, such as her:k.
     return "".join(

@@ -14,6 +14,7 @@ from spinup.tuning.spaces import settings_from
 from spinup.tuning.study import FIRST_TRIAL_SEED, Study
 from spinup.tuning.trials import Trial, Trials
 
+_MOST_KILLS = 3  # then it is probably the settings that run out of memory
 Execute = Callable[[Sequence[Job]], Iterator[tuple[Job, Ending]]]
 
 
@@ -49,13 +50,16 @@ def _job(study: Study, trials: Trials, trial: Trial, home: Path) -> Job:
 
 
 def _note_ending(study: Study, trials: Trials, trial: Trial, ending: Ending) -> None:
-    if ending.status == "unfinished":
-        return
+    trial.kills += ending.was_killed
+    if ending.status == "unfinished" or (ending.was_killed and trial.kills < _MOST_KILLS):
+        return trials.save(trial)
     trial.curve = curve_of(Result(**ending.result), study.file.value) if ending.result else []
+    if ending.result and not trial.curve:
+        raise UsageError(f"{study.path}: the runs do not log {study.file.value}. Choose another value.")
     if trial.curve:
         trial.state, trial.score = "pruned" if ending.was_pruned else "finished", score_of(trial.curve, study)
     else:
-        trial.state, trial.error = "failed", ending.error or f"its log has no {study.file.value}"
+        trial.state, trial.error = "failed", ending.error
     trials.save(trial)
     print(f"Trial {trial.number + 1} of {study.file.trials}: {trial.state}. {trial.error}".rstrip(), flush=True)
 

@@ -67,10 +67,11 @@ class Study:
         ]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            first, *_ = plan([self.defaults, *cells], [0], Path(), Path(), False)
-        if first.error:
-            raise UsageError(f"{self.path}: {first.error}")
+            first, *_ = entries = plan([self.defaults, *cells], [0], Path(), Path(), False)
+        for entry in (entry for entry in entries if entry.error):
+            raise UsageError(f"{self.path}: {entry.job.method}: {entry.error}")
         assert first.job.identity is not None
+        self._defaults_run = first.job
         if (
             "Test" in self.file.value.replace("success", "Test")
             and not first.job.identity["settings"]["num_test_episodes"]
@@ -84,7 +85,12 @@ class Study:
     def identity(self) -> dict[str, Any]:
         """What its finished trials depend on."""
         space = {name: v.model_dump() if isinstance(v, Range) else v for name, v in self.space.items()}
-        return self.file.model_dump(include={"algorithm", "env", "value", "last", "settings"}) | {"space": space}
+        run = self._defaults_run.identity or {}
+        # Those at their class's default are left out, since a later release may add more.
+        usual = self._defaults_run.class_defaults
+        settings = {name: value for name, value in run["settings"].items() if value != usual.get(name)}
+        score = [self.file.value, self.file.last]
+        return {"code": [run["algorithm"], run["revision"]], "settings": settings, "ranges": space, "scoring": score}
 
 
 def _read(path: Path) -> StudyFile:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from spinup.errors import UsageError
+from spinup.experiments.shelf import set_aside
 from spinup.runs.files import read_json_object, write_atomically
 from spinup.tuning.spaces import Space, distributions
 
@@ -24,6 +25,7 @@ class Trial(BaseModel):
     curve: list[tuple[float, float]] = []  # steps and value
     score: float | None = None
     error: str = ""
+    kills: int = 0
 
 
 class Trials:
@@ -32,14 +34,18 @@ class Trials:
     def __init__(self, folder: Path, space: Space, identity: dict[str, Any]) -> None:
         self._folder, self._distributions = folder / "trials", distributions(space)
         marker = folder / "study.json"
-        if not marker.exists():
-            write_atomically(marker, json.dumps(identity))
-        if changed := [key for key, value in read_json_object(marker).items() if identity.get(key) != value]:
-            raise UsageError(
-                f"The trials in {folder} were run with another {changed[0]}. Put it back, give the study file another "
-                "name, or use another --data_dir."
-            )
         self.all = sorted(map(_read, self._folder.glob("trial-*.json")), key=lambda trial: trial.number)
+        earlier = read_json_object(marker) if marker.exists() else identity
+        if changed := [key for key, value in earlier.items() if identity.get(key) != value]:
+            if any(trial.score is not None for trial in self.all):
+                raise UsageError(
+                    f"The trials in {folder} were run with other {changed[0]}. Undo that change, give the study file "
+                    "another name, or use another --data_dir."
+                )
+            if self._folder.exists():  # none has a score, so the study starts again
+                set_aside([self._folder])
+            self.all = []
+        write_atomically(marker, json.dumps(identity))
 
     def save(self, trial: Trial) -> None:
         write_atomically(self._folder / f"trial-{trial.number:04d}.json", trial.model_dump_json())

@@ -21,6 +21,7 @@ def load_policy_and_env(
     algorithm: Any = None,
     actor_critic: Any = None,
     ac_kwargs: dict[str, Any] | None = None,
+    wrappers: Any = None,
 ) -> tuple[Env | None, Policy]:
     """`itr` is "last" or "best". Nothing is pickled, so name a class or environment of your own again.
 
@@ -30,9 +31,11 @@ def load_policy_and_env(
         raise UsageError(f"itr={itr!r}: a run keeps its 'last' and its 'best' policy, not one for each epoch.")
     algorithm = algorithm_for(fpath, actor_critic, ac_kwargs) if actor_critic else algorithm
     policy = load_policy(fpath, best=itr == "best", deterministic=deterministic, algorithm=algorithm)
-    is_built_in = ":" not in (policy.config.env or ":") and not any(map(names_own_code, policy.config.wrappers))
+    is_built_in = ":" not in (policy.config.env or ":") and (
+        wrappers or not any(map(names_own_code, policy.config.wrappers))
+    )
     can_be_made = env is not None or is_built_in
-    return make_env_for(policy, env) if can_be_made else None, policy
+    return make_env_for(policy, env, wrappers=wrappers) if can_be_made else None, policy
 
 
 def run_policy(

@@ -44,7 +44,12 @@ def seen_by_cnn(spec, *images):
 
 @pytest.mark.parametrize(
     ("shape", "to_channels_first"),
-    [((3, 5, 7), lambda x: x), ((5, 7, 3), lambda x: x.transpose(2, 0, 1)), ((5, 7), lambda x: x[None])],
+    [
+        ((3, 5, 7), lambda x: x),
+        ((5, 7, 3), lambda x: x.transpose(2, 0, 1)),
+        ((5, 7), lambda x: x[None]),
+        ((4, 4, 6), lambda x: x.transpose(2, 0, 1)),
+    ],
 )
 def test_the_cnn_gets_frames_and_channels_first_whatever_the_space(shape, to_channels_first):
     images = np.random.default_rng(0).integers(256, size=(2, *shape), dtype=np.uint8)
@@ -203,8 +208,6 @@ def test_atari_is_prepared_and_its_scores_are_unclipped(capsys):
     pytest.importorskip("ale_py")
 
     class Watching(spinup.DQN):
-        takes_masks = False
-
         def update(self, batch):
             self.rewards = {*getattr(self, "rewards", ()), *batch.reward.tolist()}
             return {}
@@ -230,3 +233,15 @@ def test_many_images_without_gradients_give_the_same_features():
         whole = encoder(obs)
         with torch.no_grad():
             torch.testing.assert_close(encoder(obs), whole)
+
+
+def test_a_grid_of_booleans_is_read_as_an_image_on_request():
+    def make():
+        space = spaces.Box(0, 1, (24, 24, 3), bool)
+        return gym.wrappers.TransformObservation(toys.Spot(), lambda image: image.repeat(2, 0).repeat(2, 1) > 0, space)
+
+    with pytest.raises(spinup.UsageError, match="--preprocess grid"):
+        tiny(Seeing, make)
+    algorithm = tiny(Seeing, make, preprocess="grid", steps=50)
+    algorithm.learn()
+    assert algorithm.seen("obs").unique().tolist() == [0, 1]

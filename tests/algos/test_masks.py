@@ -8,7 +8,7 @@ import pytest
 import torch
 import toys
 from gymnasium import spaces
-from helpers import ON_POLICY, DoubleDQN, check_resumes_exactly, cli, set_outputs, slow, tiny
+from helpers import ON_POLICY, DoubleDQN, assert_same_weights, check_resumes_exactly, cli, set_outputs, slow, tiny
 
 import spinup
 from spinup.deploy.export import export_onnx
@@ -131,3 +131,9 @@ def test_the_exported_policy_takes_the_mask(name, tmp_path):
     action, *memory = onnxruntime.InferenceSession(tmp_path / "a.onnx").run(None, inputs)
     assert action.tolist() == [0, 1, 2]
     assert [each.any() for each in memory] == [True] * (name == "recurrent_ppo")
+
+
+def test_starting_from_a_run_without_masks_takes_its_weights():
+    source = tiny("ppo", TAXI, action_masks="off", output_dir="run")
+    source.learn()
+    assert_same_weights(source, tiny("ppo", TAXI, init_from="run/policy.safetensors"))

@@ -8,6 +8,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 import toys
 from gymnasium.spaces import Box
 from helpers import EXAMPLES, OFF_POLICY, ReplayRecorder, check_resumes_exactly, cli, slow, tiny
@@ -108,6 +109,13 @@ def test_an_interrupted_recording_keeps_its_whole_episodes():
     with pytest.raises(KeyboardInterrupt):
         spinup.record("Match-v0", impatient, "demos", 5)
     assert minari.MinariDataset("demos/data").total_steps == 14
+
+
+@pytest.mark.parametrize("action", [None, [0, 0, 0], [np.nan, 0], "left"])
+def test_what_is_no_action_is_refused_and_leaves_the_name_free(action):
+    with pytest.raises(spinup.UsageError, match="which is no action of Box"):
+        spinup.record("Match-v0", lambda obs: action, "demos", 1)
+    assert len(spinup.record("Match-v0", lambda obs: torch.zeros(2, requires_grad=True), "demos", 1)) == 1
 
 
 def test_each_batch_has_its_share_in_unit_actions_however_full_replay_gets():

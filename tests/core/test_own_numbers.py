@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import DoubleDQN, check_resumes_exactly, needs_compiler, read_log, tiny
+from helpers import DoubleDQN, check_resumes_exactly, needs_compiler, read_log, stop_at, tiny
 
 import spinup
 from spinup.algos import ALGORITHMS
@@ -15,13 +15,13 @@ from spinup.algos import ALGORITHMS
 class Telling(toys.Match):
     def step(self, action):
         *outcome, _ = super().step(action)
-        info = {"t": self.t, "pair": np.array([1, 2]), "Time": -1, "word": "a"}
+        info = {"t": self.t, "pair": np.array([1, 2]), "LossQ": -1, "word": "a"}
         return *outcome, info | ({"end": 3} if self.t == 5 else {})
 
 
 def test_info_columns_are_means_over_the_steps_that_have_them():
-    history = tiny("sac", lambda: Telling(5), log_info="[t,end,pair,Time]").learn()
-    assert history[["t", "end", "pair", "InfoTime"]].drop_duplicates().to_numpy().tolist() == [[3, 3, 1.5, -1]]
+    history = tiny("sac", lambda: Telling(5), log_info="[t,end,pair,LossQ]", update_after=80).learn()
+    assert history[["t", "end", "pair", "InfoLossQ"]].drop_duplicates().to_numpy().tolist() == [[3, 3, 1.5, -1]]
 
 
 @pytest.mark.parametrize(("key", "message"), [("pairs", "Did you mean pair"), ("word", "no step has had a number")])
@@ -88,3 +88,29 @@ def test_a_schedule_compiles_nothing_again():
     torch._dynamo.utils.counters.clear()
     tiny("dqn", lr_schedule="cosine", compile="on").learn()
     assert torch._dynamo.utils.counters["stats"]["unique_graphs"] == 1
+
+
+def test_a_callback_cannot_fill_in_a_missing_score():
+    history = tiny("sac", test_every=100).learn([lambda algorithm, row: row.setdefault("AverageTestEpRet", 0.0)])
+    assert history["AverageTestEpRet"].isna().tolist() == [True, False, True, False]
+
+
+@pytest.mark.parametrize("base", [spinup.SAC, spinup.PPO])
+def test_a_class_keeps_its_own_meaning_for_a_name_that_the_loop_has_too(base, capsys):
+    class Own(base):
+        class Config(base.Config):
+            lr_schedule: str = "step"
+            reward_clip: float = 1e-3
+            frame_stack: int = 3
+            wrappers: int = 2
+            preprocess: bool = True
+            demos: int = 10
+            track: bool = True
+            log_info: bool = True
+
+    tiny(base, output_dir="plain").learn()
+    tiny(Own, wrappers=5, output_dir="own").learn([stop_at(100)])
+    tiny(Own, output_dir="own", quiet=False).learn()
+    assert read_log("own").equals(read_log("plain"))
+    assert "has its own frame_stack" in capsys.readouterr().out
+    assert spinup.load_policy("own", algorithm=Own).algorithm.config.wrappers == 5

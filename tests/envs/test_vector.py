@@ -94,9 +94,35 @@ def test_an_instance_stays_open_and_one_from_a_factory_is_closed():
         ({"num_envs": 3}, "has 2 lanes"),
         ({"env_workers": 2, "num_test_episodes": 0}, "--env_workers cannot reach"),
         ({"max_ep_len": 5, "num_test_episodes": 0}, "--max_ep_len cannot reach"),
+        ({"wrappers": [gym.wrappers.ClipAction]}, "cannot reach inside"),
         ({}, "add test_env"),
     ],
 )
 def test_what_cannot_work_is_refused(settings, message):
     with pytest.raises(spinup.UsageError, match=message):
         tiny("ppo", KINDS["no reset on request"](MAKERS), **settings)
+
+
+class Stepwise(toys.Counter):
+    """Allows only the action that is the number of its step."""
+
+    action_space = gym.spaces.Discrete(4)
+
+    def action_masks(self):
+        return self.state[2] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_methods_mask_is_that_of_its_own_state_or_else_allows_all(kind):
+    class Masked(RolloutRecorder):
+        takes_masks = True
+
+    algorithm = tiny(Masked, KINDS[kind]([Stepwise] * 2), num_test_episodes=0)
+    algorithm.learn()
+    found = {(row[2], tuple(row[3:])) for row in algorithm.seen("next_obs").flatten(0, 1).tolist()}
+    assert found == {(1, (0, 1, 0, 0)), (2, (0, 0, 1, 0)), (3, (1, 1, 1, 1) if kind == "SAME_STEP" else (0, 0, 0, 1))}
+
+
+def test_the_resume_command_goes_on_with_the_id_of_the_lanes(capsys):
+    tiny("dqn", gym.make_vec("CartPole-v1", 2, "sync"), steps=50, output_dir="run").learn()
+    assert cli(capsys, "resume", "run", "--steps", 100)[0] == 0

@@ -8,6 +8,7 @@ import toys
 from helpers import RolloutRecorder, cli, read_log, slow, tiny, tiny_flags
 
 import spinup
+from spinup.utils.test_policy import load_policy_and_env
 
 MINE = """
 import pathlib
@@ -111,3 +112,11 @@ def test_a_factory_learns_its_index_and_tests_run_in_the_workers(workers):
     last = algorithm.learn().iloc[-1]
     assert algorithm.seen("obs")[0, :, 0].tolist() == [0, 1]
     assert (last["MinTestEpRet"], last["MaxTestEpRet"]) == ((4, 5) if workers else (3, 3))
+
+
+def test_a_policys_environment_is_not_made_without_its_wrappers():
+    tiny("vpg", toys.Counter, wrappers=["mine.py:doubled"], output_dir="run").learn()
+    with pytest.raises(spinup.UsageError, match="wrappers= in Python"):
+        load_policy_and_env("run", env=toys.Counter)
+    env, _ = load_policy_and_env("run", env=toys.Counter, wrappers=["mine.py:doubled"])
+    assert env.step([0])[1] == 2

@@ -15,6 +15,7 @@ from spinup.experiments.job import Job
 from spinup.experiments.pruning import Pruner
 from spinup.settings import validate
 from spinup.tuning.spaces import Range, default_space, extremes, settings_from
+from spinup.tuning.study import Study
 from spinup.tuning.trials import Trials
 
 pytest.importorskip("optuna")
@@ -104,9 +105,16 @@ def test_the_bars_are_the_finished_trials_medians():
 
 @pytest.mark.parametrize(("bar", "last_step"), [(-100.0, 200), (0.0, 100)])
 def test_a_trial_under_its_bar_is_stopped(bar, last_step):
-    pruner = Pruner(Job("sac", "", {}, "", steps=200, bars=[(70, bar)]))
-    assert tiny("sac").learn([pruner])["TotalEnvInteracts"].iloc[-1] == last_step
+    pruner = Pruner(Job("sac", "", {}, "run", steps=200, bars=[(70, bar)]))
+    assert tiny("sac", output_dir="run").learn([pruner])["TotalEnvInteracts"].iloc[-1] == last_step
     assert pruner.has_pruned == (last_step < 200)
+
+
+def test_a_continued_trial_is_judged_by_its_earlier_rows_too():
+    Path("progress.txt").write_text("TotalEnvInteracts\tAverageTestEpRet\n50\t9\n75\t\n100\t1\n")
+    pruner = Pruner(Job("sac", "", {}, ".", steps=200, bars=[(70, 5)]))
+    pruner(None, {"TotalEnvInteracts": 100, "AverageTestEpRet": 1})
+    assert not pruner.has_pruned
 
 
 @pytest.mark.parametrize("cls", ALGORITHMS.values())
@@ -130,6 +138,8 @@ def test_each_default_space_is_valid_and_has_a_step_size(cls):
         ("space = { gamma = [0.9] }\nsettings = { gamma = 0.9 }", "both"),
         ('space = { wrappers = [["mine.py:A"]] }', "--allow_code"),
         ('value = "LossPi"', "not kept in results"),
+        ("space = { lr_schedule = ['cosin'] }", "should be 'constant'"),
+        ("space = { goal_offset = [true] }", "needs observations with achieved_goal"),
         ("seeds = [1000, 1]", "less than 1000"),
     ],
 )
@@ -140,10 +150,20 @@ def test_a_mistake_gets_one_message_before_any_work(capsys, more, message):
     assert not Path("data").exists()
 
 
-def test_a_study_that_has_changed_keeps_its_trials_apart():
-    Trials(Path("study"), {}, {"env": "a"})
-    with pytest.raises(spinup.UsageError, match="another env"):
-        Trials(Path("study"), {}, {"env": "b"})
+def test_a_study_may_change_until_a_trial_has_a_score():
+    Path("study.toml").write_text('algorithm = "ppo"\nenv = "Pendulum-v1"\nsettings = { preset = "base.toml" }')
+
+    def opened(clip, path=Path("study.toml")):
+        Path("base.toml").write_text(f"max_grad_norm = {clip}")
+        study = Study(path, allow_code=False)
+        return Trials(Path("home"), study.space, study.identity())
+
+    opened(1).propose()
+    trials = opened(2)
+    trials.save(trials.propose().model_copy(update={"state": "finished", "score": 0}))
+    assert [trial.state for trial in opened(2, Path("study.toml").resolve()).all] == ["finished"]
+    with pytest.raises(spinup.UsageError, match="other settings"):
+        opened(3)
 
 
 def test_a_preset_file_lies_between_auto_and_the_flags():
@@ -169,6 +189,9 @@ def test_an_edited_preset_file_is_pointed_out_and_a_lost_one_is_not_needed(capsy
         ("overwrite = true", "cannot set overwrite"),
         ('replay = "mine.py:Evil"', "cannot name code"),
         ('extends = "mine.toml"', "extends itself"),
+        ("num_envs = 0", "greater than or equal to 1"),
+        ("nstep.n = 5", "the replay has no nstep"),
+        ("hid = [8]\nhidden_sizes = [9]", "two names"),
         ("lr =", "not valid TOML"),
     ],
 )
