@@ -118,7 +118,7 @@ class GymVectorEnvs:
     def _masks(
         self, infos: list[dict[str, Any]], to_ask: np.ndarray, idle: np.ndarray, method: str
     ) -> np.ndarray | bool:
-        """[N, options]. Lanes `to_ask` may have theirs from action_masks(). `idle` ones choose nothing, and need none."""
+        """[N, options]. Lanes `to_ask` may get theirs from action_masks(). `idle` ones need none."""
         if not self._spec.masks:
             return True
         given, inner = [info.get("action_mask") for info in infos], self._env.unwrapped

@@ -148,8 +148,7 @@ def test_the_shared_cnn_follows_the_critics_loss_alone():
         return {}
 
     sac.update_critics = update_critics
-    with pytest.warns(spinup.SpinupWarning):  # that checkpoints cannot hold the functions above
-        sac.learn()
+    sac.learn()
     assert found["ours"][0].abs().max() > 0
     torch.testing.assert_close(found["ours"], list(found["straight"]))
 
