@@ -107,11 +107,8 @@ def plan_run(cls: AlgorithmClass, env: EnvLike, settings: dict[str, Any]) -> Run
 
 
 def supply_for(cls: AlgorithmClass, env: EnvLike, test_env: EnvLike | None, settings: dict[str, Any]) -> EnvSupply:
-    given = {
-        key: value
-        for key, value in tidy(settings).items()
-        if key in {"env_kwargs", "wrappers"} - {*taken_names(cls.Config)}
-    }
+    ours = {"env_kwargs", "wrappers"} - {*taken_names(cls.Config)}
+    given = {key: value for key, value in tidy(settings).items() if key in ours}
     envs = EnvSupply(env, test_env, validate(RunConfig, given).env_kwargs, listed(given.get("wrappers")))
     if settings.get("preprocess") == "grid":  # at once, since a large grid of booleans would be refused
         envs.source.preprocessing = "grid"
@@ -125,10 +122,7 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     checks.check_actions(cls, spec)
     given = tidy(settings) | {"env": envs.source.id or plain_id(env)}
     given |= envs.settings_implied(given)
-    is_by_id = bool(envs.source.id) and not envs.source.factory()
-    image_side = max((min(image.height, image.width) for image in spec.images.values()), default=0)
-    title = envs.source.id.rpartition(":")[2] if envs.source.id and not is_by_id else env_name(env)
-    described = Task(env_name(env), title, is_goal_env(env, spec), is_by_id and not given.get("real_robot"), image_side)
+    described = _task_for_presets(envs.source, env, spec, bool(given.get("real_robot")))
     own_config, replay, folder, saved, from_preset = resolve(cls, given, described)
     config = as_spinup_reads(own_config)
     envs.configure(config)
@@ -149,12 +143,11 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
         checks.warn_of_long_path(folder)
         compiled = _wants_compiling(cls, config, replay) and why_no_compiler() is None
         fixed = task | {"schedule_steps": config.steps, "compiled": compiled, "code": _code_hashes(cls, replay)}
-        fixed |= {"seed_bits": 31, "given_in_python": _given_in_python(replay), "masks": masks}
-        fixed |= {"demos": fingerprint}
+        fixed |= {"seed_bits": 31, "given_in_python": _given_in_python(replay), "masks": masks, "demos": fingerprint}
     else:
         fixed = saved["fixed_at_start"]
         # An id and its --env_kwargs are settings already; only a factory or an instance can change unseen.
-        compared = {key: task[key] for key in (("env_name", "spaces") if is_by_id else task)}
+        compared = {key: task[key] for key in (("env_name", "spaces") if envs.source.is_registered else task)}
         continuing.check_task(fixed, compared, spec, folder)
         continuing.check_demos(fixed, fingerprint, folder)
         continuing.check_budget(fixed, config, folder)
@@ -165,8 +158,14 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     if envs.test_source is not envs.source:
         fixed = fixed | {"test_env": envs.test_source.id or continuing.MADE_IN_PYTHON}
     return RunPlan(
-        cls, config, own_config, given, from_preset, replay, title, spec, device, folder, saved, fixed, demos
+        cls, config, own_config, given, from_preset, replay, described.title, spec, device, folder, saved, fixed, demos
     )
+
+
+def _task_for_presets(source: EnvSource, env: Env, spec: Spec, is_real: bool) -> Task:
+    title = source.id.rpartition(":")[2] if source.id and not source.is_registered else env_name(env)
+    image_side = max((min(image.height, image.width) for image in spec.images.values()), default=0)
+    return Task(env_name(env), title, is_goal_env(env, spec), source.is_registered and not is_real, image_side)
 
 
 def _describe_task(env: Env, spec: Spec) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spinup.envs.masks import flat_mask, mask_reader
-from spinup.envs.source import OLD_API, Env
+from spinup.envs.registry import OLD_API
+from spinup.envs.source import Env
 from spinup.envs.spec import Spec
 from spinup.errors import EnvFailed, describe
 from spinup.fast.finite import all_finite

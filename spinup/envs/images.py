@@ -40,4 +40,5 @@ def image_shape(space: Space[Any]) -> ImageShape | None:
 
 def looks_like_image(box: spaces.Box) -> bool:
     """Whether a Box of another type is so large and square that an MLP would be the wrong network."""
-    return sum(side >= 16 for side in box.shape) >= 2 and (len(box.shape) >= 3 or min(box.shape) >= 32)
+    is_large = sum(side >= 16 for side in box.shape) >= 2
+    return box.dtype != np.uint8 and is_large and (len(box.shape) >= 3 or min(box.shape) >= 32)

@@ -140,7 +140,7 @@ def _leaves(space: Space[Any], path: tuple[Key, ...]) -> Iterator[tuple[tuple[Ke
     elif isinstance(space, spaces.Tuple):
         for index, inner in enumerate(space):
             yield from _leaves(inner, (*path, index))
-    elif isinstance(space, spaces.Box) and not image_shape(space) and looks_like_image(space):
+    elif isinstance(space, spaces.Box) and looks_like_image(space):
         raise UsageError(
             f"Image observations{where} must be uint8, not {space.dtype}: leave the scaling to the networks. "
             "For booleans, add --preprocess grid. If this is not an image, use gymnasium.wrappers.FlattenObservation."

@@ -1,30 +1,22 @@
-"""Environments by id, factory or instance, with a useful message when one cannot be made."""
+"""Environments by id, factory or instance, and what can be read from one."""
 
 import contextlib
-import importlib
 import inspect
-import io
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import get_env_id, parse_env_id
 
 from spinup.envs.preprocessing import Preprocessing, arguments_for, preprocess
+from spinup.envs.registry import OLD_API, make_by_id, versions_of, why_it_failed
 from spinup.envs.wrapping import WrapperLike, wrap
-from spinup.errors import UsageError, describe, did_you_mean, shown, warn
-from spinup.extras import require
+from spinup.errors import UsageError, describe, shown, warn
 from spinup.imports import load_module
 
 Env = gym.Env[Any, Any]
 VectorEnv = gym.vector.VectorEnv[Any, Any, Any]
 EnvLike = str | Callable[..., Env | VectorEnv] | Env | VectorEnv
 
-OLD_API = (
-    "Port it to Gymnasium: subclass gymnasium.Env, use gymnasium.spaces, let reset(*, seed=None, options=None) "
-    "return (obs, info), and let step return (obs, reward, terminated, truncated, info)."
-)
 STATEFUL = (
     "keeps statistics that no checkpoint or policy file holds, so evaluation, resuming and the saved policy will be "
     "off. Remove it; --normalize_obs keeps its own."
@@ -52,7 +44,11 @@ class EnvSource:
             return None if isinstance(self._env, gym.Env | gym.vector.VectorEnv) else self._env
         where, _, name = self._env.rpartition(":")
         found = getattr(load_module(where), name, None) if where else None
-        return found if callable(found) and not _versions(name) else None
+        return found if callable(found) and not versions_of(name) else None
+
+    @property
+    def is_registered(self) -> bool:
+        return self.id is not None and self.factory() is None
 
     def takes(self, argument: str) -> bool:
         """Whether a factory has a parameter of this name, which env_kwargs leaves open."""
@@ -83,7 +79,7 @@ class EnvSource:
             if render_mode and isinstance(env, gym.Env) and env.render_mode is None:
                 env.unwrapped.render_mode = render_mode
         elif isinstance(self._env, str):
-            env = _make_by_id(self._env, arguments_for(self.preprocessing) | self.kwargs | extra)
+            env = make_by_id(self._env, arguments_for(self.preprocessing) | self.kwargs | extra)
         else:
             env = self._env
         if isinstance(env, gym.vector.VectorEnv) and (self.wrappers or self.preprocessing != "none"):
@@ -100,7 +96,7 @@ class EnvSource:
         except Exception as error:
             if self.id is None:  # in Python, the traceback tells more
                 raise
-            raise UsageError(_why_it_failed(self.id, self.kwargs, error)) from error
+            raise UsageError(why_it_failed(self.id, self.kwargs, error)) from error
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
             raise _not_an_env(env)
         return env
@@ -163,71 +159,3 @@ def _not_an_env(value: Any) -> UsageError:
     if hasattr(value, "step") and hasattr(value, "reset"):
         return UsageError(f"{type(value).__name__} is not a gymnasium.Env. {OLD_API}")
     return UsageError(f"Expected an environment id, a factory or a gymnasium.Env, but got {shown(value)}.")
-
-
-def _make_by_id(full_id: str, kwargs: dict[str, Any]) -> Env:
-    module, _, env_id = full_id.rpartition(":")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # "out of date" notices for ids that the user chose on purpose
-        if env_id.startswith("ALE/") or "NoFrameskip-v" in env_id:
-            _register_atari()
-        if env_id not in gym.registry:
-            with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(ImportError):
-                importlib.import_module("gymnasium_robotics")  # it prints a notice about Adroit
-        if env_id not in gym.registry and not any(each.rpartition("-v")[0] == env_id for each in _versions(env_id)):
-            if module and env_id.isidentifier():
-                raise UsageError(
-                    f"{module} has no function named {env_id}.{did_you_mean(env_id, vars(load_module(module)))}"
-                )
-            raise UsageError(f"There is no environment {env_id[:80]!r}.{_suggestion(env_id)}")
-        try:  # without a version, it takes the newest
-            return gym.make(env_id, **{"disable_env_checker": True, **kwargs})
-        except Exception as error:
-            raise UsageError(_why_it_failed(env_id, kwargs, error)) from error
-
-
-def _register_atari() -> None:
-    require("atari", "An Atari game")
-    import ale_py
-
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # or each game prints a banner
-
-
-def _versions(env_id: str) -> list[str]:
-    """The registered ids of the same task, oldest first."""
-    try:
-        namespace, name, _ = parse_env_id(env_id.removeprefix("Roboschool"))
-    except gym.error.Error:
-        return []
-    same = [s for s in gym.registry.values() if s.namespace == namespace and s.name.lower() == name.lower()]
-    return [get_env_id(s.namespace, s.name, s.version) for s in sorted(same, key=lambda s: s.version or 0)]
-
-
-def _suggestion(env_id: str) -> str:
-    if env_id.startswith("MinAtar/") and not _versions("MinAtar/Breakout"):
-        return " Name a file that calls minatar.gym.register_envs(), as in file.py:MinAtar/Breakout-v0."
-    if versions := _versions(env_id):
-        return f" Did you mean {_usable(versions)}?"
-    return did_you_mean(env_id, gym.registry) + " If your own module registers it, write module:Id-v0."
-
-
-def _usable(versions: list[str]) -> str:
-    # MuJoCo tasks below v4 need the retired mujoco-py; v4 is what most published scores use.
-    # Pusher-v4 needs a MuJoCo older than 3.
-    recent = [env_id for env_id in versions if env_id.endswith(("-v4", "-v5")) and env_id != "Pusher-v4"]
-    return " or ".join(recent or versions[-1:])
-
-
-def _why_it_failed(env_id: str, kwargs: dict[str, Any], error: Exception) -> str:
-    text, versions = str(error).lower(), _versions(env_id)
-    if "box2d" in text:
-        return f"{env_id} needs Box2D: pip install box2d pygame-ce"
-    if any(name in text for name in ("mujoco_py", "mujoco-py", "v2 and v3")) and versions[-1:] != [env_id]:
-        return f"{env_id} needs the retired mujoco-py. Use {_usable(versions)}; scores differ a little by version."
-    if "mujoco<3" in text and versions[-1:] != [env_id]:
-        return f"{env_id} needs a MuJoCo older than 3. Use {versions[-1]}."
-    if "must inherit from the gymnasium.env" in text or "incompatible with class" in text:
-        return f"{env_id} is not a gymnasium.Env. {OLD_API}"
-    if isinstance(error, AssertionError) and env_id.startswith(("Fetch", "Hand")):
-        return f'{env_id} does not start on mujoco 3.12 or newer: pip install "mujoco<3.12"'
-    return f"Cannot make {env_id}: {describe(error)}" + (" Check --env_kwargs." if kwargs else "")

@@ -51,3 +51,8 @@ def test_a_discrete_observation():
 def test_spaces_that_do_not_fit_are_refused(space, value, message):
     with pytest.raises(spinup.UsageError, match=message):
         tiny("sac", type("Odd", (toys.Match,), {space: value}))
+
+
+def test_a_large_board_of_small_numbers_is_a_vector():
+    spec = spinup.Spec(spaces.Box(0, 4, (32, 32), np.uint8), toys.box(1))
+    assert (spec.obs_dim, spec.images) == (1024, {})
