@@ -24,7 +24,9 @@ class GymVectorEnvs:
 
     def __init__(self, env: VectorEnv, spec: Spec, seeds: Callable[..., int]) -> None:
         self._env, self._spec, self._seeds, self._starts = env, spec, seeds, 0
-        mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        # Older versions of Gymnasium share one metadata dict among all environments of a class.
+        declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
         self._resets_in_step = mode == AutoresetMode.SAME_STEP
         self._resets_on_request = mode == AutoresetMode.DISABLED or isinstance(env, SyncVectorEnv | AsyncVectorEnv)
         self._obs: np.ndarray | None = None
