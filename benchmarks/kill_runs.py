@@ -38,7 +38,8 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "td3": ("Pendulum-v1", {"num_envs": 3, "env_workers": 1}),
     "sac": ("Pendulum-v1", {"replay": "ere+nstep+per", "ere": {"min_rows": 20}, "num_envs": 3}),
     "sop": ("Hopper-v4", {"update_every": "episode", "ere": {"min_rows": 20}}),
-    "crossq": ("Pendulum-v1", {}),
+    "crossq": (f"{Path(__file__).parent}/tasks/small.py:PixelPendulum", {"frame_stack": 3, "lr_schedule": "cosine"}),
+    "recurrent_ppo": ("Taxi-v4", {"num_envs": 2, "sequence_length": 4, "log_info": ["prob"]}),
     "tqc": ("FetchReach-v4", {"replay": "her+relocate+moved"}),
     "dqn": ("CartPole-v1", {"replay": "nstep+per"}),
     "td7": (

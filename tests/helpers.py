@@ -24,6 +24,7 @@ DoubleDQN = load_class(DQN, spinup.Algorithm)
 ON_POLICY = [name for name, cls in ALGORITHMS.items() if issubclass(cls, spinup.OnPolicy)]
 CONTINUOUS = [name for name, cls in ALGORITHMS.items() if "bounded" in cls.action_kinds]
 OFF_POLICY = [name for name in CONTINUOUS if name not in ON_POLICY]  # DQN has tests of its own
+MEMORYLESS = [name for name in CONTINUOUS if name != "recurrent_ppo"]  # they can update on any batch
 slow = pytest.mark.slow
 without_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
 

@@ -12,6 +12,7 @@ from spinup.algos import ALGORITHMS
 
 def learning_settings(name):
     if name in ON_POLICY:
+        passes = {"pi_lr": 3e-3, "train_pi_iters": 4, "train_v_iters": 2}
         return {
             "steps": 12_800 if name == "vpg" else 6400,
             "steps_per_epoch": 128,
@@ -19,7 +20,8 @@ def learning_settings(name):
             "gamma": 0.5,
         } | {
             "vpg": {"pi_lr": 0.02},
-            "ppo": {"pi_lr": 3e-3, "train_pi_iters": 4, "train_v_iters": 2},
+            "ppo": passes,
+            "recurrent_ppo": passes | {"sequence_length": 4, "minibatch_size": 64, "memory_size": 8},
         }.get(name, {})
     rate = {"lr": 3e-3} if "lr" in ALGORITHMS[name].Config.model_fields else {"pi_lr": 3e-3, "q_lr": 3e-3}
     alpha = {"initial_alpha": 0.02} if issubclass(ALGORITHMS[name], spinup.SAC) else {}

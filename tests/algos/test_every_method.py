@@ -9,6 +9,7 @@ import torch
 import toys
 from helpers import (
     CONTINUOUS,
+    MEMORYLESS,
     OFF_POLICY,
     ON_POLICY,
     DoubleDQN,
@@ -104,7 +105,7 @@ def test_a_time_limit_is_not_death(name, terminates):
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", MEMORYLESS)
 def test_compiled_and_eager_updates_agree(name):
     results, complaints = [], []
     for enabled in False, True:
