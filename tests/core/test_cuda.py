@@ -9,6 +9,7 @@ import pytest
 import torch
 from helpers import (
     CONTINUOUS,
+    MEMORYLESS,
     DoubleDQN,
     assert_same_weights,
     check_resumes_exactly,
@@ -41,7 +42,7 @@ def updated(algorithm, device):
     return reports
 
 
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", MEMORYLESS)
 def test_updates_equal_those_on_the_cpu(name, monkeypatch):
     monkeypatch.setattr(torch, "randn_like", lambda like: torch.randn(like.shape).to(like.device))
     on_cpu, on_gpu = comparable(name), comparable(name, device="cuda")
@@ -53,7 +54,7 @@ def test_updates_equal_those_on_the_cpu(name, monkeypatch):
 
 
 @needs_compiler
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", MEMORYLESS)
 def test_compiled_and_eager_updates_agree(name):
     eager, fast = comparable(name, device="cuda"), comparable(name, device="cuda")
     expected = updated(eager, "cuda")
