@@ -9,8 +9,10 @@ from spinup import Adam, Batch, OnPolicy, Spec, compiled, gae, setting
 from spinup.config.history import as_spinup_reads
 from spinup.core.learning_rates import share_left
 from spinup.fast.for_each import for_each
+from spinup.fast.next_values import next_values_from
 from spinup.fast.numpy_policy import NumpyPolicy
 from spinup.nets import MLP, CategoricalPolicy, GaussianPolicy, Inputs, ValueFunction, eval_mode, policy_for
+from spinup.nets.inputs import Encoded
 from spinup.nets.policies import StochasticPolicy
 from spinup.seeding import derive_seed
 from spinup.settings import Count, Fraction, LearningRate, Repeats
@@ -86,10 +88,16 @@ class PolicyGradient(OnPolicy):
     def _rollout_values(self, obs: Tensor) -> Tensor:
         return self.value(obs.flatten(0, 1)).view(obs.shape[:2])
 
+    def _values_before_and_after(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        if isinstance(getattr(self.value, "net", None), Encoded):  # a second pass of a CNN is worth avoiding
+            values = self.value(batch.obs.flatten(0, 1)).view_as(batch.reward)
+            return values, next_values_from(values, batch, self.value)
+        return self._rollout_values(batch.obs), self._rollout_values(batch.next_obs)
+
     @torch.no_grad()
     def targets(self, batch: Batch) -> Targets:
         with eval_mode(self.value):
-            values, next_values = self._rollout_values(batch.obs), self._rollout_values(batch.next_obs)
+            values, next_values = self._values_before_and_after(batch)
         advantages = gae(batch, values, next_values, self.config.lam)
         value_lam = self.config.value_lam
         returns = values + (advantages if value_lam is None else gae(batch, values, next_values, value_lam))

@@ -1,12 +1,15 @@
-"""The shortcuts of sampling give what the plain way gives."""
+"""The shortcuts give what the plain way gives."""
 
 import functools
 
 import numpy as np
 import pytest
+import torch
 
+from spinup import Batch
 from spinup.fast.constant import is_constant
 from spinup.fast.gather import take_columns
+from spinup.fast.next_values import next_values_from
 
 
 @pytest.mark.parametrize("columns", [slice(2, 5), slice(6, 7), slice(None), slice(0, 6, 2), slice(3, 3)])
@@ -36,3 +39,17 @@ class Task:
 )
 def test_only_a_function_that_returns_a_literal_is_constant(function, expected):
     assert is_constant(function) is expected
+
+
+def test_next_values_are_computed_only_where_an_episode_or_the_rollout_ends():
+    frames = torch.arange(30.0).view(5, 2, 3)
+    obs, next_obs, zeros, asked = frames[:-1], frames[1:].clone(), torch.zeros(4, 2), []
+    next_obs[1, 0, 2] = 100  # an episode's last observation, unlike the next one's first in a single pixel
+
+    def value(rows):
+        asked.append(len(rows))
+        return rows.sum(-1)
+
+    found = next_values_from(obs.sum(-1), Batch(obs, zeros, zeros, zeros, next_obs, zeros), value)
+    assert torch.equal(found, next_obs.sum(-1))
+    assert asked == [3]
