@@ -35,6 +35,11 @@ def uses_masks(cls: AlgorithmClass, config: Any, env: Env, spec: Spec) -> bool:
     return bool(spec.option_counts) and takes_masks(cls) and offers_masks(env, may_reset=not config.real_robot)
 
 
+def check_held_actions(config: Any, spec: Spec) -> None:
+    if spec.masks and getattr(config, "random_action_hold", 1) > 1:
+        raise UsageError("An action mask may forbid an action that is being held. Drop --random_action_hold.")
+
+
 def check_images(cls: AlgorithmClass, spec: Spec) -> None:
     if spec.images and "image" not in cls.observation_kinds:
         raise UsageError(

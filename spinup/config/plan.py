@@ -130,6 +130,7 @@ def plan_with(cls: AlgorithmClass, envs: EnvSupply, settings: dict[str, Any]) ->
     masks = bool(saved["fixed_at_start"].get("masks")) if saved else abilities.uses_masks(cls, config, env, spec)
     spec = Spec(env.observation_space, env.action_space, config.goal_offset, config.frame_stack, masks)
     abilities.check_images(cls, spec)
+    abilities.check_held_actions(config, spec)
     device = checks.find_device(config.device)
     checks.check_machine(config, spec, replay)
     if replay:

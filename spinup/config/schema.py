@@ -130,6 +130,7 @@ class ReplayConfig(RunConfig):
     batch_size: BatchSize = setting(256, "transitions in the minibatch of one update")
     start_steps: CountOrZero = setting(10_000, "steps of uniformly random actions at the start")
     random_action_prob: Fraction = setting(0.0, "chance of a uniformly random action after start_steps")
+    random_action_hold: Count = setting(1, "a random action is held for a random number of steps, up to this many")
     update_after: CountOrZero = setting(1000, "steps before the first update")
     update_every: Count | Literal["episode"] = setting(
         50, "steps between groups of updates; `episode` updates whenever an episode ends"

@@ -10,7 +10,7 @@ from spinup.buffers.rollout import Rollout
 from spinup.buffers.storage import ReplayBuffer
 from spinup.config.plan import RunPlan
 from spinup.core.checkpointer import Part
-from spinup.core.explorer import Explorer, RandomExplorer
+from spinup.core.explorer import Explorer, HoldingExplorer, RandomExplorer
 from spinup.core.learning_rates import ScheduledRates
 from spinup.core.policy import Policy
 from spinup.core.schedule import EveryEpisode, EveryRollout, EverySteps, Schedule
@@ -55,7 +55,7 @@ def from_replay(plan: RunPlan, policy: Policy, env: Env) -> Experience:
     if policy.shared_cnn:
         buffer = FeatureBatches(buffer, policy.algorithm)
     schedule = (EveryEpisode if config.update_every == "episode" else EverySteps)(config, policy.hook("updates_due"))
-    explorer = RandomExplorer(config, plan.spec)
+    explorer = (HoldingExplorer if config.random_action_hold > 1 else RandomExplorer)(config, plan.spec)
     return Experience(_with_relays(buffer, policy), schedule, explorer, tuple(parts), replay.storage)
 
 

@@ -50,6 +50,11 @@ def test_a_taxi_takes_no_illegal_action(name, capsys):
     assert cli(capsys, "test_policy", "run", "-n", 3, "-nr", "--wrappers", f"{__file__}:Strict")[0] == 0
 
 
+def test_held_actions_are_refused_where_there_are_masks():
+    with pytest.raises(spinup.UsageError, match="Drop --random_action_hold"):
+        tiny("dqn", TAXI, random_action_hold=3)
+
+
 def test_the_strict_taxi_does_catch_a_run_without_masks():
     with pytest.raises(spinup.TrainingError, match="AssertionError"):
         tiny("ppo", TAXI, wrappers=[Strict], action_masks="off").learn()

@@ -145,6 +145,24 @@ def test_random_actions_during_the_warm_up_and_by_chance():
     assert moved[100:].mean() == pytest.approx(0.3, abs=0.03)
 
 
+def test_each_environment_holds_its_random_actions_for_up_to_so_many_steps():
+    class Still(ReplayRecorder):
+        def act(self, obs, explore):
+            return torch.zeros(len(obs), 2)
+
+    settings = {"random_action_prob": 0.1, "random_action_hold": 5, "num_envs": 2, "replay_size": 8000}
+    algorithm = tiny(Still, steps=8000, steps_per_epoch=4000, start_steps=0, update_after=8000, **settings)
+    algorithm.learn()
+    actions = algorithm._spinup.plan.replay.storage.columns["action"][:8000, 0]
+    _, durations = np.unique(actions[actions != 0], return_counts=True)
+    assert np.bincount(durations)[1:] / len(durations) == pytest.approx([0.2] * 5, abs=0.05)
+    # Holds of 3 steps on average, with 9 of the algorithm's own steps between them.
+    assert (actions != 0).mean() == pytest.approx(3 / 12, abs=0.03)
+    for lane in actions[0::2], actions[1::2]:
+        unbroken = lane[(lane != 0) & (lane != np.roll(lane, 1))]
+        assert len(unbroken) == len(set(unbroken))
+
+
 def test_hooks_late_columns_and_a_direct_subclass():
     class Direct(spinup.Algorithm):
         def build(self, spec):

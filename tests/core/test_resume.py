@@ -27,6 +27,11 @@ def test_every_method_resumes_exactly(name, num_envs, interrupt_at):
     check_resumes_exactly(interrupt_at, name, num_envs=num_envs, normalize_obs=True)
 
 
+@pytest.mark.parametrize("name", ["sac", "dqn"])
+def test_held_random_actions_resume_exactly(name, interrupt_at):
+    check_resumes_exactly(interrupt_at, name, num_envs=3, random_action_prob=0.5, random_action_hold=9)
+
+
 def test_the_example_resumes_exactly(interrupt_at):
     check_resumes_exactly(interrupt_at, DoubleDQN, "Sign-v0", replay="per+nstep")
 
