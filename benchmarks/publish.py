@@ -50,13 +50,13 @@ class Results:
 def draw_speed(path: Path) -> None:
     rates = pd.read_csv(RESULTS / "speed.csv").query("cores == 1 and contender != 'products'")
     names = {"spinup": "spinup", "eager": "spinup, no compiler", "sb3": "Stable-Baselines3", "sbx": "SBX"}
-    figure = Figure((13, 2.4), layout="constrained")
+    figure = Figure((12, 4.4), layout="constrained")
     cases = rates.groupby("case", sort=False)
-    for axes, (case, rows) in zip(figure.subplots(1, len(cases), sharey=True), cases, strict=True):
+    for axes, (case, rows) in zip(figure.subplots(2, len(cases) // 2, sharey=True).flat, cases, strict=True):
         colours = ["#0072B2", "#56B4E9", "0.6", "0.6"][: len(rows)]
         bars = axes.barh(rows["contender"].map(names), rows["steps_per_second"], color=colours)
         axes.bar_label(bars, fmt="{:,.0f}", padding=3)
-        axes.set(title=str(case).upper(), xticks=[], xlim=(0, 1.3 * rows["steps_per_second"].max()))
+        axes.set(title=str(case).upper().replace("-ATARI", " on Atari"), xticks=[], xlim=(0, 1.3 * rows["steps_per_second"].max()))
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     axes.invert_yaxis()
     figure.supxlabel("Training steps per second on one CPU core", fontsize=10)
