@@ -56,7 +56,8 @@ def draw_speed(path: Path) -> None:
         colours = ["#0072B2", "#56B4E9", "0.6", "0.6"][: len(rows)]
         bars = axes.barh(rows["contender"].map(names), rows["steps_per_second"], color=colours)
         axes.bar_label(bars, fmt="{:,.0f}", padding=3)
-        axes.set(title=str(case).upper().replace("-ATARI", " on Atari"), xticks=[], xlim=(0, 1.3 * rows["steps_per_second"].max()))
+        title = str(case).upper().replace("-ATARI", " on Atari")
+        axes.set(title=title, xticks=[], xlim=(0, 1.3 * rows["steps_per_second"].max()))
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     axes.invert_yaxis()
     figure.supxlabel("Training steps per second on one CPU core", fontsize=10)

@@ -1,6 +1,6 @@
 """An on-policy method of your own: REINFORCE with a learned baseline.
 
-python -m spinup.run examples/reinforce.py:Reinforce --env CartPole-v1 --steps 50000 --steps_per_epoch 500
+python -m spinup.run examples/reinforce.py:Reinforce --env CartPole-v1 --steps_per_epoch 500 --stop_at_return 475
 """
 
 import torch
@@ -12,7 +12,7 @@ from spinup.nets import MLP, policy_for
 
 class Reinforce(spinup.OnPolicy):
     class Config(spinup.OnPolicy.Config):
-        lr: float = spinup.setting(1e-2, "learning rate", gt=0)
+        lr: float = spinup.setting(3e-3, "learning rate", gt=0)
 
     def build(self, spec: spinup.Spec) -> None:
         hidden, activation = self.config.hidden_sizes, self.config.activation

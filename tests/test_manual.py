@@ -48,7 +48,7 @@ def test_the_page_is_up_to_date(page):
     [
         ("own_env", "TestSuccessRate", 0.8),
         ("own_goal_env", "TestSuccessRate", 0.8),
-        ("reinforce", "AverageTestEpRet", 200),
+        ("reinforce", "AverageTestEpRet", 475),
     ],
 )
 def test_the_examples_own_commands_learn(capsys, example, column, lowest):

@@ -91,7 +91,7 @@ class PolicyGradient(OnPolicy):
     def _values_before_and_after(self, batch: Batch) -> tuple[Tensor, Tensor]:
         if isinstance(getattr(self.value, "net", None), Encoded):  # a second pass of a CNN is worth avoiding
             values = self.value(batch.obs.flatten(0, 1)).view_as(batch.reward)
-            return values, next_values_from(values, batch, self.value)
+            return values, next_values_from(values, batch.obs, batch.next_obs, self.value)
         return self._rollout_values(batch.obs), self._rollout_values(batch.next_obs)
 
     @torch.no_grad()

@@ -17,6 +17,13 @@ class Part(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> Any: ...
 
 
+def _joined_states(parts: Sequence[Part]) -> dict[str, Any]:
+    state: dict[str, Any] = {}
+    for part in parts:
+        state = dict(**state, **part.state_dict())  # raises if two parts use one name, where `|` would lose one
+    return state
+
+
 class Checkpointer:
     """`parts` maps each key of the checkpoint to the parts whose states share it. The key "" is the top level."""
 
@@ -41,10 +48,7 @@ class Checkpointer:
         return by_count or time.monotonic() - self._saved_at > config.save_every
 
     def save(self) -> None:
-        state = {
-            key: {name: value for part in parts for name, value in part.state_dict().items()}
-            for key, parts in self._parts.items()
-        }
+        state = {key: _joined_states(parts) for key, parts in self._parts.items()}
         self._save_policy()
         self._files.save(state.pop("") | state, self._storage)
         self._saved_at = time.monotonic()

@@ -67,8 +67,8 @@ class HoldingExplorer(RandomExplorer):
         return self._spec.actions.clip(action)
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"held": self._held.copy(), "steps_left": self._steps_left.copy()}
+        return super().state_dict() | {"held_actions": self._held.copy(), "steps_left": self._steps_left.copy()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self._held[:], self._steps_left[:] = state["held"], state["steps_left"]
+        self._held[:], self._steps_left[:] = state["held_actions"], state["steps_left"]

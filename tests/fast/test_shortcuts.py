@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from spinup import Batch
 from spinup.fast.constant import is_constant
 from spinup.fast.gather import take_columns
 from spinup.fast.next_values import next_values_from
@@ -43,13 +42,13 @@ def test_only_a_function_that_returns_a_literal_is_constant(function, expected):
 
 def test_next_values_are_computed_only_where_an_episode_or_the_rollout_ends():
     frames = torch.arange(30.0).view(5, 2, 3)
-    obs, next_obs, zeros, asked = frames[:-1], frames[1:].clone(), torch.zeros(4, 2), []
+    obs, next_obs, asked = frames[:-1], frames[1:].clone(), []
     next_obs[1, 0, 2] = 100  # an episode's last observation, unlike the next one's first in a single pixel
 
     def value(rows):
         asked.append(len(rows))
         return rows.sum(-1)
 
-    found = next_values_from(obs.sum(-1), Batch(obs, zeros, zeros, zeros, next_obs, zeros), value)
+    found = next_values_from(obs.sum(-1), obs, next_obs, value)
     assert torch.equal(found, next_obs.sum(-1))
     assert asked == [3]

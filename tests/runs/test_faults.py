@@ -166,7 +166,7 @@ def test_a_second_process_is_refused_and_a_dead_ones_lock_does_not_block(capsys)
     finally:
         process.kill()
         process.communicate()
-    assert len(children) == 2
+    assert len(children) == 4  # two workers train, and two run the test episodes
     wait_until(lambda: are_gone(children))
     shutil.copytree("run", "on another host")
     for folder in "run", "on another host":
