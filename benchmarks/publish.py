@@ -86,7 +86,8 @@ def main() -> None:
     names = "on-policy", "off-policy", "reach", "fetch", "fetch-auto", "td7", "short", "dqn", "push-parts", "ablations"
     suites = [Results(name) for name in names]
     on_policy, off_policy, reach, fetch, fetch_auto, td7, short, dqn, push_parts, ablations = suites
-    more = {name: Results(name) for name in ("ppo-seeds", "bit-flip", "minatar", "pixels", "memory", "masks", "demos")}
+    more_names = "ppo-seeds", "bit-flip", "minatar", "pixels", "memory", "actions", "masks", "demos"
+    more = {name: Results(name) for name in more_names}
     suites += more.values()
     on_policy.entries += more["ppo-seeds"].entries
     on_policy.finished += more["ppo-seeds"].finished
@@ -115,9 +116,10 @@ def main() -> None:
     recurrent = more["memory"].curves()
     plots.save(plots.draw(recurrent, "steps"), GRAPHS / "methods" / "recurrentppo.png")
     demos = fetch_auto.curves(env="FetchPickAndPlace") + more["demos"].curves()
+    tested = more["pixels"].curves() + recurrent + more["actions"].curves()
     panels = {
         "discrete": dqn.curves() + more["bit-flip"].curves() + more["minatar"].curves(),
-        "senses": more["pixels"].curves() + recurrent + more["masks"].curves(),
+        "senses": tested + more["masks"].curves(),
         "demos": demos,
     }
     for name, curves in panels.items():
@@ -135,9 +137,7 @@ def main() -> None:
         (2, tables.finals(dqn.curves(), goals={"CartPole-v1": 475, "LunarLander-v3": 200})),
         (2, tables.finals(more["bit-flip"].curves()) + tables.finals(more["minatar"].curves(), last=2)[1:]),
     ]
-    found["senses"] = [
-        (2, tables.finals(more["pixels"].curves() + recurrent) + tables.finals(more["masks"].curves(), 3)[1:])
-    ]
+    found["senses"] = [(2, tables.finals(tested) + tables.finals(more["masks"].curves(), 3)[1:])]
     found["demos"] = [(2, [row[:-2] for row in tables.fetch(demos)])]
     found["ablations"] = [(2, tables.returns(ere)), (2, tables.fetch(push))]
     found["minutes"] = [(1, tables.minutes(on_policy.curves("time") + off_policy.curves("time") + td7.curves("time")))]
@@ -145,7 +145,7 @@ def main() -> None:
     found["random"] = [(0, [list(random), [f"{value:,.0f}" for value in random.values()]])]
     texts = {}
     for name, parts in found.items():
-        picture = [f"![Learning curves](../graphs/{pictures[name]})"] if name in pictures else []
+        picture = [f"![Learning curves: {name}](../graphs/{pictures[name]})"] if name in pictures else []
         filled = [tables.as_markdown(table, labels) for labels, table in parts if len(table) > 1]
         texts[name] = "\n\n".join(picture + filled) or "No run has finished yet."
     texts["sources"] = "\n".join(f"- **{name}.** {source['about']}" for name, source in published["sources"].items())

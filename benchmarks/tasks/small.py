@@ -1,4 +1,4 @@
-"""Small tasks that need images, memory or hindsight. Each is named as benchmarks/tasks/small.py:NAME."""
+"""Small tasks that need images, memory, hindsight or compound actions. Each is named as benchmarks/tasks/small.py:NAME."""
 
 import gymnasium as gym
 import numpy as np
@@ -85,3 +85,25 @@ class BitFlip(gym.Env):
         self._steps += 1
         reward = float(self.compute_reward(self._state, self._goal, {}))
         return self._observe(), reward, reward == 0, self._steps >= self._bits, {"is_success": reward == 0}
+
+
+class Dials(gym.Env):
+    """Three dials must be set to the positions that are shown. A step pays the share that are right."""
+
+    observation_space = action_space = spaces.MultiDiscrete([3, 4, 5])
+    positions = action_space.nvec
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._shown = self.np_random.integers(self.positions).astype(self.observation_space.dtype)
+        return self._shown.copy(), {}
+
+    def step(self, action):
+        return self._shown.copy(), float(np.mean(action == self._shown)), True, False, {}
+
+
+class Switches(Dials):
+    """The same with six switches."""
+
+    observation_space = action_space = spaces.MultiBinary(6)
+    positions = np.full(6, 2)
