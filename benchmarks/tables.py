@@ -173,7 +173,7 @@ def finals(curves: Sequence[Curve], last: int = 1, goals: dict[str, float] | Non
     table = [["Task", "Method", "Seeds", "Steps", "Final score", *["Goal", "Steps to it"] * bool(goals)]]
     for env, method, runs in _cells(curves):
         is_small = all(abs(value) < 20 for value in _finals(runs, last))
-        as_text = "{:.0%}" if "Success" in runs[0].column else "{:.2f}" if is_small else "{:,.0f}"
+        as_text = "{:.0%}" if "Success" in runs[0].column else "{:.1f}" if is_small else "{:,.0f}"
         row = [
             env,
             method,

@@ -1,4 +1,4 @@
-"""Small tasks that need images, memory, hindsight or compound actions. Each is named as benchmarks/tasks/small.py:NAME."""
+"""Small tasks that each need one ability, such as memory. Each is named as benchmarks/tasks/small.py:NAME."""
 
 import gymnasium as gym
 import numpy as np
