@@ -52,17 +52,17 @@ class _Compiler:
     @functools.cached_property
     def _options(self) -> dict[str, Any]:
         try:
-            from spinup.fast import sparse  # it imports the compiler, which takes seconds
+            from spinup.fast import products  # it imports the compiler, which takes seconds
 
-            if not sparse.suits_this_cpu():
+            if not products.suits_this_cpu():
                 return _OPTIONS
-            problem = sparse.load_operator()
+            problem = products.load_operators()
         except (ImportError, AttributeError) as error:
             problem = describe(error)
         if problem:
-            self._report(f"Products that skip zeros did not build ({problem}), so PyTorch's slower ones are used.")
+            self._report(f"The quicker matrix products did not build ({problem}), so PyTorch's are used.")
             return _OPTIONS
-        return _OPTIONS | {"post_grad_custom_post_pass": sparse.SkipZeros()}
+        return _OPTIONS | {"post_grad_custom_post_pass": products.QuickerProducts(products.mkl_is_slow())}
 
     def _backend(
         self, options: dict[str, Any], module: torch.fx.GraphModule, examples: list[Any]

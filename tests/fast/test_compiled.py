@@ -1,4 +1,4 @@
-"""Products that skip zeros, and for_each, must give what the plain code gives."""
+"""The quicker products, and for_each, must give what the plain code gives."""
 
 import functools
 import random
@@ -13,7 +13,7 @@ from torch import nn
 
 import spinup
 from spinup.core.process import torch_threads
-from spinup.fast import sparse
+from spinup.fast import products
 from spinup.fast.compile import compiling
 from spinup.fast.for_each import for_each
 from spinup.fast.toolchain import why_no_compiler
@@ -21,11 +21,11 @@ from spinup.nets.mlp import MLP
 
 
 @pytest.fixture(scope="module")
-def sparse_mm():
-    if why_no_compiler() or not sparse.suits_this_cpu():
+def operators():
+    if why_no_compiler() or not products.suits_this_cpu():
         pytest.skip("needs a C++ compiler, Linux and AVX2")
-    assert sparse.load_operator() is None
-    return torch.ops.spinup.sparse_mm
+    assert products.load_operators() is None
+    return torch.ops.spinup
 
 
 def laid_out(matrix, layout):
@@ -34,47 +34,51 @@ def laid_out(matrix, layout):
     return {"rows": matrix, "columns": matrix.T.contiguous().T, "expanded": matrix[:1].expand_as(matrix)}[layout]
 
 
-SIZES = st.sampled_from([1, 7, 8, 23, 63, 64, 65, 127, 128, 257, 520])
+SIZES = st.sampled_from([1, 7, 8, 23, 40, 63, 64, 65, 127, 128, 257, 520])
 LAYOUTS = st.sampled_from(["rows", "columns", "strided", "expanded"])
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(SIZES, SIZES, SIZES, LAYOUTS, LAYOUTS, st.sampled_from([0, 0.3, 1]), st.sampled_from([1, 2]))
 @slow
-def test_the_sparse_product_is_exact_on_whole_numbers(sparse_mm, m, k, n, left, right, density, threads):
+def test_the_products_are_exact_on_whole_numbers(operators, m, k, n, left, right, density, threads):
     torch.manual_seed(0)
     a = laid_out(torch.randint(-9, 10, (m, k)) * (torch.rand(m, k) < density).float(), left)
     b = laid_out(torch.randint(-9, 10, (k, n)).float(), right)
     with torch_threads(threads):
-        assert torch.equal(sparse_mm(a, b), a @ b)
+        assert torch.equal(operators.sparse_mm(a, b), a @ b)
+        assert torch.equal(operators.dense_mm(a, b), a @ b)
 
 
 @slow
-def test_the_sparse_product_has_the_same_bits_with_avx512_as_without(sparse_mm):
+def test_both_products_have_the_same_bits_with_avx512_as_without(operators):
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         pytest.skip("needs AVX-512")
-    before, after = sparse._SOURCE.read_text().replace("(spinup,", "(spinup_avx2,").split("#ifdef __AVX512F__")
-    sparse.CppCodeCache.load(f"{before}#if 0{after}", extra_flags=sparse._FLAGS)
+    before, after = products._SOURCE.replace("(spinup,", "(spinup_avx2,").split("#ifdef __AVX512F__")
+    products.CppCodeCache.load(f"{before}#if 0{after}", extra_flags=products._FLAGS)
     torch.manual_seed(0)
     a, b = torch.randn(300, 150).relu(), torch.randn(150, 200)
-    assert torch.equal(torch.ops.spinup_avx2.sparse_mm(a, b), sparse_mm(a, b))
+    for product in operators.dense_mm, torch.ops.spinup_avx2.sparse_mm, torch.ops.spinup_avx2.dense_mm:
+        assert torch.equal(product(a, b), operators.sparse_mm(a, b))
 
 
+@pytest.mark.parametrize("name", ["sparse_mm", "dense_mm"])
 @slow
-def test_the_sparse_product_spreads_nan_and_refuses_what_it_cannot_multiply(sparse_mm):
-    a = torch.tensor([[0, float("nan")], [0, 2]])
-    assert sparse_mm(a, torch.ones(2, 3)).isnan().tolist() == [[True] * 3, [False] * 3]
+def test_a_product_spreads_nan_and_refuses_what_it_cannot_multiply(operators, name):
+    a, product = torch.tensor([[0, float("nan")], [0, 2]]), getattr(operators, name)
+    assert product(a, torch.ones(2, 3)).isnan().tolist() == [[True] * 3, [False] * 3]
     for b in torch.ones(3, 2), torch.ones(2, 2).half(), torch.ones(2):
         with pytest.raises(RuntimeError):
-            sparse_mm(a, b)
+            product(a, b)
 
 
-@pytest.mark.parametrize("kind", ["ours", "torch's"])
+@pytest.mark.parametrize(("kind", "dense"), [("ours", False), ("torch's", True)])
 @slow
-def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(sparse_mm, kind):
+def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(operators, monkeypatch, kind, dense):
+    monkeypatch.setattr(products, "mkl_is_slow", lambda: dense)
     torch.manual_seed(0)
-    layers = [nn.Linear(5, 100), nn.ReLU(), nn.Linear(100, 90), nn.ReLU(), nn.Linear(90, 3)]
-    net, x = MLP([5, 100, 90, 3]) if kind == "ours" else nn.Sequential(*layers), torch.randn(70, 5)
+    layers = [nn.Linear(50, 100), nn.ReLU(), nn.Linear(100, 90), nn.ReLU(), nn.Linear(90, 3)]
+    net, x = MLP([50, 100, 90, 3]) if kind == "ours" else nn.Sequential(*layers), torch.randn(70, 50)
 
     @spinup.compiled
     def gradients(x):
@@ -84,20 +88,23 @@ def test_compiled_relu_networks_skip_zeros_and_keep_their_gradients(sparse_mm, k
         gradients(x)
         with torch.profiler.profile() as profile:
             found = gradients(x)
-    assert [event.name for event in profile.events()].count("spinup::sparse_mm") == 3  # forward, and both gradients
+    names = [event.name for event in profile.events()]
+    # The second layer's output and both its gradients, and the first's gradient. Its output has no zeros to skip,
+    # and its gradient is narrow.
+    assert (names.count("spinup::sparse_mm"), names.count("spinup::dense_mm")) == ((3, 2) if dense else (4, 0))
     torch.testing.assert_close(found, gradients(x), rtol=1e-4, atol=1e-6)
 
 
 @slow
-def test_an_operator_that_does_not_build_is_tried_twice_and_reported(sparse_mm, monkeypatch):
+def test_an_operator_that_does_not_build_is_tried_twice_and_reported(operators, monkeypatch):
     tries, complaints = [], []
 
     def fail(*args, **kwargs):
         tries.append(1)
         raise OSError("no headers")
 
-    monkeypatch.setattr(sparse, "CppCodeCache", types.SimpleNamespace(load=fail))
-    monkeypatch.setattr(sparse, "load_operator", sparse.load_operator.__wrapped__)
+    monkeypatch.setattr(products, "CppCodeCache", types.SimpleNamespace(load=fail))
+    monkeypatch.setattr(products, "load_operators", products.load_operators.__wrapped__)
     steps = Steps()
     with compiling(True, complaints.append):
         steps.plain(torch.ones(3, 2), torch.ones(3, 2))
