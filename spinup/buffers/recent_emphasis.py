@@ -70,6 +70,9 @@ class RecentEmphasis(Wrapper):
             return self._pace * config.eta + (1 - self._pace) * (config.eta_final or max(0.999, config.eta))
         return config.eta
 
+    def log_columns(self, progress: float) -> dict[str, float]:
+        return {"Eta": self.eta(progress)}
+
     def window(self, sizes: np.ndarray, burst: Burst) -> np.ndarray:
         shrunk = self.context.storage.capacity * self.eta(burst.progress) ** (1000 * burst.updates / burst.length)
         return np.minimum(sizes, np.maximum(shrunk.astype(np.int64), self.config.min_rows))

@@ -142,6 +142,9 @@ class Replay:
             samples = self.sample(self._batch_size, Burst(updates, count, progress))
             yield from samples.batches(len(updates), self._normalizer, self._device)
 
+    def log_columns(self, progress: float) -> dict[str, float]:
+        return {key: float(value) for each in self.wrappers for key, value in each.log_columns(progress).items()}
+
     def _fit_normalizer(self) -> None:
         """On the new rows as the networks will see them: relabelled and reflected."""
         ids = np.arange(max(self._rows_fitted, self.storage.oldest), self.storage.count)

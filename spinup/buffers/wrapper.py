@@ -114,5 +114,9 @@ class Wrapper:
     def feedback(self, ids: np.ndarray, priority: np.ndarray) -> None:
         """Receives the "priority" that `update` returned. Overriding this makes batches be drawn one by one."""
 
+    def log_columns(self, progress: float) -> dict[str, float]:
+        """Numbers for the log, asked for at the end of each epoch."""
+        return {}
+
     def overrides(self, hook: str) -> bool:
         return getattr(type(self), hook) is not getattr(Wrapper, hook)

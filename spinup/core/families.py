@@ -1,5 +1,6 @@
 """What tells off-policy from on-policy training: the buffer, the schedule and the explorer."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from spinup.buffers.buffer import Buffer
@@ -28,6 +29,7 @@ class Experience(NamedTuple):
     # What a checkpoint holds besides these three. Rows of replay go to files of their own.
     more_parts: tuple[Part, ...] = ()
     storage: ReplayBuffer | None = None
+    log_columns: Callable[[float], dict[str, float]] = lambda progress: {}
 
 
 def from_replay(plan: RunPlan, policy: Policy, env: Env) -> Experience:
@@ -56,7 +58,7 @@ def from_replay(plan: RunPlan, policy: Policy, env: Env) -> Experience:
         buffer = FeatureBatches(buffer, policy.algorithm)
     schedule = (EveryEpisode if config.update_every == "episode" else EverySteps)(config, policy.hook("updates_due"))
     explorer = (HoldingExplorer if config.random_action_hold > 1 else RandomExplorer)(config, plan.spec)
-    return Experience(_with_relays(buffer, policy), schedule, explorer, tuple(parts), replay.storage)
+    return Experience(_with_relays(buffer, policy), schedule, explorer, tuple(parts), replay.storage, replay.log_columns)
 
 
 def _fill(buffer: Buffer, plan: RunPlan) -> None:

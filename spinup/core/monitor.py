@@ -34,9 +34,10 @@ class Monitor:
         evaluator: Evaluator,
         callbacks: Sequence[Callback],
         free_env: Callable[[], None] | None,
+        buffer_columns: Callable[[float], dict[str, float]],
     ) -> None:
         self._config, self._folder, self._clock, self._policy = plan.config, plan.folder, clock, policy
-        self._evaluator, self._free_env = evaluator, free_env
+        self._evaluator, self._free_env, self._buffer_columns = evaluator, free_env, buffer_columns
         self.callbacks, self.display = list(callbacks), Display(plan.config.quiet)
         self.log, self._metrics = ProgressLog(plan.folder.progress), Metrics()
         self.episodes = OpenEpisodes(plan.config.num_envs, self._metrics)
@@ -122,7 +123,9 @@ class Monitor:
         counters = {"TotalEnvInteracts": clock.steps, "TotalUpdates": clock.updates}
         rate = (clock.steps - steps_before) / (time.monotonic() - began + 1e-9)
         timing = {"StepsPerSecond": round(rate, 2), "Time": round(clock.seconds, 3)}
-        row = {"Epoch": len(self.log.rows), **counters} | self._metrics.take() | counters | timing
+        measured = self._metrics.take()
+        measured |= {key: value for key, value in self._buffer_columns(clock.progress).items() if key not in measured}
+        row = {"Epoch": len(self.log.rows), **counters} | measured | counters | timing
         # The built-in columns begin with a capital, and not all of them are in every row.
         row |= {
             f"Info{key}" if key in row or key[:1].isupper() else key: value for key, value in self.info.take().items()

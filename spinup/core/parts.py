@@ -32,11 +32,11 @@ class Training:
     ) -> None:
         plan = self.plan = setup.plan
         self.envs, self.policy, self.clock, self._signals = envs, setup.policy, setup.clock, signals
-        self.buffer, self.schedule, self.explorer, more_parts, storage = experience
+        self.buffer, self.schedule, self.explorer, more_parts, storage, log_columns = experience
         self.end_step = self.policy.hook("end_step")
         self._evaluator = Evaluator(self.policy, test_envs, plan.seed_bits)
         free_env = (lambda: self.cut_episodes(envs.abandon_episodes())) if setup.envs.tests_between_episodes else None
-        self.monitor = Monitor(plan, self.clock, self.policy, self._evaluator, callbacks, free_env)
+        self.monitor = Monitor(plan, self.clock, self.policy, self._evaluator, callbacks, free_env, log_columns)
         parts: dict[str, list[Part]] = {  # the keys are those of the run folder's format
             "": [self.clock, self.monitor, Journal(self.monitor.log, plan.folder)],
             "agent": [self.policy.state],

@@ -179,6 +179,13 @@ def test_adaptive_eta_follows_the_pace_of_improvement():
     assert etas == pytest.approx([0.995, 0.995, 0.995, 0.997, 0.999, 0.999])
 
 
+def test_the_log_shows_the_path_of_eta():
+    history = tiny("sop", ere={"eta": 0.9, "schedule": "annealed"}).learn()
+    progress = history["TotalEnvInteracts"] / history["TotalEnvInteracts"].iloc[-1]
+    assert len(history) > 1
+    assert history["Eta"].tolist() == pytest.approx((0.9 + 0.1 * progress).tolist())
+
+
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=40))
 def test_the_sum_tree_equals_a_running_sum(values):
     tree, slots = SumTree(len(values)), np.arange(len(values))
