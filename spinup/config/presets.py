@@ -58,7 +58,7 @@ def preset_settings(name: str, algorithm: type[Any], task: Task, depth: int = 0)
     rules = _rules(name)
     # Rules name spinup's own classes, so a user's subclass gets the rules of what it extends.
     lineage = {cls.__name__ for cls in algorithm.__mro__ if cls.__module__.startswith("spinup.")}
-    mine = [rule for rule in rules if lineage.intersection(rule["algorithms"])]
+    mine = [rule for rule in rules if lineage & {*rule["algorithms"]} and lineage.isdisjoint(rule.get("but_not", ()))]
     if not mine and name != "auto":
         raise UsageError(f"The preset {name} has no settings for {algorithm.__name__}. Use auto or none.")
     settings: dict[str, Any] = {}
