@@ -13,7 +13,7 @@ RESULT_SUFFIX = ".result.json"
 RESULT_VERSION = 1
 CURVE_COLUMNS = (
     "TotalEnvInteracts", "TotalUpdates", "Time", "AverageEpRet", "AverageTestEpRet", "SuccessRate", "TestSuccessRate",
-    "Eta",
+    "EreEta",
 )  # fmt: skip
 
 

@@ -70,8 +70,8 @@ class RecentEmphasis(Wrapper):
             return self._pace * config.eta + (1 - self._pace) * (config.eta_final or max(0.999, config.eta))
         return config.eta
 
-    def log_columns(self, progress: float) -> dict[str, float]:
-        return {"Eta": self.eta(progress)}
+    def _spinup_columns(self, progress: float) -> dict[str, float]:
+        return {} if type(self).window is not RecentEmphasis.window else {"EreEta": float(self.eta(progress))}
 
     def window(self, sizes: np.ndarray, burst: Burst) -> np.ndarray:
         shrunk = self.context.storage.capacity * self.eta(burst.progress) ** (1000 * burst.updates / burst.length)

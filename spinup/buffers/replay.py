@@ -142,8 +142,8 @@ class Replay:
             samples = self.sample(self._batch_size, Burst(updates, count, progress))
             yield from samples.batches(len(updates), self._normalizer, self._device)
 
-    def log_columns(self, progress: float) -> dict[str, float]:
-        return {key: float(value) for each in self.wrappers for key, value in each.log_columns(progress).items()}
+    def _spinup_columns(self, progress: float) -> dict[str, float]:
+        return {key: value for each in self.wrappers for key, value in each._spinup_columns(progress).items()}
 
     def _fit_normalizer(self) -> None:
         """On the new rows as the networks will see them: relabelled and reflected."""

@@ -114,8 +114,8 @@ class Wrapper:
     def feedback(self, ids: np.ndarray, priority: np.ndarray) -> None:
         """Receives the "priority" that `update` returned. Overriding this makes batches be drawn one by one."""
 
-    def log_columns(self, progress: float) -> dict[str, float]:
-        """Numbers for the log, asked for at the end of each epoch."""
+    def _spinup_columns(self, progress: float) -> dict[str, float]:
+        """Numbers for the log, at the end of each epoch."""
         return {}
 
     def overrides(self, hook: str) -> bool:

@@ -58,7 +58,8 @@ def from_replay(plan: RunPlan, policy: Policy, env: Env) -> Experience:
         buffer = FeatureBatches(buffer, policy.algorithm)
     schedule = (EveryEpisode if config.update_every == "episode" else EverySteps)(config, policy.hook("updates_due"))
     explorer = (HoldingExplorer if config.random_action_hold > 1 else RandomExplorer)(config, plan.spec)
-    return Experience(_with_relays(buffer, policy), schedule, explorer, tuple(parts), replay.storage, replay.log_columns)
+    buffer = _with_relays(buffer, policy)
+    return Experience(buffer, schedule, explorer, tuple(parts), replay.storage, replay._spinup_columns)
 
 
 def _fill(buffer: Buffer, plan: RunPlan) -> None:

@@ -123,8 +123,7 @@ class Monitor:
         counters = {"TotalEnvInteracts": clock.steps, "TotalUpdates": clock.updates}
         rate = (clock.steps - steps_before) / (time.monotonic() - began + 1e-9)
         timing = {"StepsPerSecond": round(rate, 2), "Time": round(clock.seconds, 3)}
-        measured = self._metrics.take()
-        measured |= {key: value for key, value in self._buffer_columns(clock.progress).items() if key not in measured}
+        measured = self._metrics.take() | self._buffer_columns(clock.progress)
         row = {"Epoch": len(self.log.rows), **counters} | measured | counters | timing
         # The built-in columns begin with a capital, and not all of them are in every row.
         row |= {

@@ -183,7 +183,7 @@ def test_the_log_shows_the_path_of_eta():
     history = tiny("sop", ere={"eta": 0.9, "schedule": "annealed"}).learn()
     progress = history["TotalEnvInteracts"] / history["TotalEnvInteracts"].iloc[-1]
     assert len(history) > 1
-    assert history["Eta"].tolist() == pytest.approx((0.9 + 0.1 * progress).tolist())
+    assert history["EreEta"].tolist() == pytest.approx((0.9 + 0.1 * progress).tolist())
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=40))
