@@ -23,11 +23,14 @@ from spinup.fast.toolchain import remove_broken_library, why_it_failed
 
 aten = torch.ops.aten
 _FILES = [Path(__file__).with_name(f"{name}.cpp") for name in ("matrix", "sparse", "dense")]
-_SOURCE = "\n".join(file.read_text() for file in _FILES)
 _FLAGS = ("-mavx2", "-mfma", "-mbmi", "-ltorch_cpu")  # PyTorch adds AVX-512 where the CPU has it
 _SMALLEST_SPARSE = 64**3  # multiplications; below this, finding the zeros costs more than it saves
 _SMALLEST_DENSE = 64**3 // 2
 _NARROW = 64  # columns; a result this narrow leaves over half of sparse.cpp's AVX-512 registers idle
+
+
+def source() -> str:
+    return "\n".join(file.read_text() for file in _FILES)
 
 
 def suits_this_cpu() -> bool:
@@ -44,7 +47,7 @@ def load_operators() -> str | None:
     """Build `torch.ops.spinup`, or take it from the compiler's cache. Returns why not, if it fails."""
     for _ in range(2):  # Ctrl-C also reaches the C++ compiler, and must not change how a run rounds
         try:
-            CppCodeCache.load(_SOURCE, extra_flags=_FLAGS)
+            CppCodeCache.load(source(), extra_flags=_FLAGS)
         except (RuntimeError, OSError) as error:
             problem = why_it_failed(error)
             remove_broken_library(error)
@@ -78,8 +81,10 @@ class QuickerProducts(CustomGraphPass):
             graph.erase_node(node)
 
     def _operator(self, left: torch.Tensor, right: torch.Tensor, is_mostly_zero: bool) -> Any:
-        has_vector = 1 in (left.shape[0], right.shape[1])  # MKL has a routine of its own for those
-        if left.device.type != "cpu" or left.dtype != torch.float32 or has_vector:
+        is_fixed = all(isinstance(length, int) for length in (*left.shape, *right.shape))
+        if left.device.type != "cpu" or left.dtype != torch.float32 or not is_fixed:
+            return None
+        if 1 in (left.shape[0], right.shape[1]):  # MKL has a routine of its own for a vector
             return None
         size, is_narrow = left.numel() * right.shape[1], right.shape[1] <= _NARROW
         if is_mostly_zero and size > _SMALLEST_SPARSE and not (self.dense and is_narrow):

@@ -54,7 +54,7 @@ def test_the_products_are_exact_on_whole_numbers(operators, m, k, n, left, right
 def test_both_products_have_the_same_bits_with_avx512_as_without(operators):
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         pytest.skip("needs AVX-512")
-    before, after = products._SOURCE.replace("(spinup,", "(spinup_avx2,").split("#ifdef __AVX512F__")
+    before, after = products.source().replace("(spinup,", "(spinup_avx2,").split("#ifdef __AVX512F__")
     products.CppCodeCache.load(f"{before}#if 0{after}", extra_flags=products._FLAGS)
     torch.manual_seed(0)
     a, b = torch.randn(300, 150).relu(), torch.randn(150, 200)
