@@ -73,3 +73,11 @@ def test_the_her_papers_cycle_is_40_updates_and_one_target_move(monkeypatch):
 )
 def test_ppo_takes_several_environments_only_where_it_can_make_them(env, settings, count):
     assert spinup.PPO(env(), **settings).config.num_envs == count
+
+
+def test_sacs_settings_for_humanoid_reach_a_users_subclass_and_not_the_other_methods():
+    class Mine(spinup.SAC):
+        pass
+
+    configs = [cls("Humanoid-v4", replay_size=100).config for cls in (spinup.SAC, Mine, spinup.CrossQ, spinup.TQC)]
+    assert [(each.layer_norm, each.replay) for each in configs] == [(True, "nstep")] * 2 + [(False, "uniform")] * 2
