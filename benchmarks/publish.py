@@ -10,16 +10,18 @@ import json
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
+import figures
 import pandas as pd
 import tables
-from matplotlib.figure import Figure
 
 from spinup.analysis import plots
 from spinup.analysis.curves import Curve, read_curves
 from spinup.experiments.suite import cells_of, read_suite
 from spinup.experiments.sweep import plan, write_figures
 from spinup.naming import slug
+from spinup.runs.pretrained import FOLDER
 
 HERE = Path(__file__).resolve().parent
 RESULTS, GRAPHS = HERE / "results", HERE.parent / "graphs"
@@ -47,21 +49,14 @@ class Results:
         return [f"`{self.name}`", f"{len(self.finished)} of {len(self.entries)}", f"{hours:.1f}"]
 
 
-def draw_speed(path: Path) -> None:
-    rates = pd.read_csv(RESULTS / "speed.csv").query("cores == 1 and contender != 'products'")
-    names = {"spinup": "spinup", "eager": "spinup, no compiler", "sb3": "Stable-Baselines3", "sbx": "SBX"}
-    figure = Figure((12, 4.4), layout="constrained")
-    cases = rates.groupby("case", sort=False)
-    for axes, (case, rows) in zip(figure.subplots(2, len(cases) // 2, sharey=True).flat, cases, strict=True):
-        colours = ["#0072B2", "#56B4E9", "0.6", "0.6"][: len(rows)]
-        bars = axes.barh(rows["contender"].map(names), rows["steps_per_second"], color=colours)
-        axes.bar_label(bars, fmt="{:,.0f}", padding=3)
-        title = str(case).upper().replace("-ATARI", " on Atari")
-        axes.set(title=title, xticks=[], xlim=(0, 1.3 * rows["steps_per_second"].max()))
-        axes.spines[["top", "right", "bottom"]].set_visible(False)
-    axes.invert_yaxis()
-    figure.supxlabel("Training steps per second on one CPU core", fontsize=10)
-    plots.save(figure, path)
+def draw_each_task(suites: list[Results], best: dict[str, Any]) -> list[str]:
+    """Returns the pictures, as Markdown."""
+    curves = figures.longest([curve for results in suites for curve in results.curves("AverageTestEpRet")])
+    envs = list(dict.fromkeys(curve.env for curve in curves))
+    for env in envs:
+        figure = figures.task([curve for curve in curves if curve.env == env], best[env.partition("-")[0]])
+        plots.save(figure, GRAPHS / "tasks" / f"{slug(env)}.png")
+    return [f"![All the methods on {env}](../graphs/tasks/{slug(env)}.png)" for env in envs]
 
 
 def draw_each_method(suites: list[Results]) -> None:
@@ -87,7 +82,8 @@ def main() -> None:
     suites = [Results(name) for name in names]
     on_policy, off_policy, reach, fetch, fetch_auto, td7, short, dqn, push_parts, ablations = suites
     more_names = "ppo-seeds", "bit-flip", "minatar", "pixels", "memory", "actions", "masks", "demos"
-    more = {name: Results(name) for name in more_names}
+    longer = "sac-300k", "swimmer", "off-policy-1m", "td7-300k"
+    more = {name: Results(name) for name in more_names + longer}
     suites += more.values()
     on_policy.entries += more["ppo-seeds"].entries
     on_policy.finished += more["ppo-seeds"].finished
@@ -125,7 +121,7 @@ def main() -> None:
     for name, curves in panels.items():
         plots.save(plots.draw(curves, "steps"), GRAPHS / name / "overview.png")
         pictures[name] = f"{name}/overview.png"
-    draw_speed(GRAPHS / "speed.png")
+    plots.save(figures.speed(pd.read_csv(RESULTS / "speed.csv")), GRAPHS / "speed.png")
 
     found = {"progress": [(1, [["Suite", "Runs finished", "Core-hours"], *(results.progress() for results in suites)])]}
     for results in on_policy, off_policy:
@@ -133,6 +129,9 @@ def main() -> None:
         found[results.name] = [(2, tables.scores(*arguments)), (1, tables.medians(*arguments))]
     found["reach"], found["fetch"] = [(1, tables.reach(reach.curves()))], [(2, tables.fetch(robots))]
     found["newer"] = [(2, tables.returns(td7.curves() + short.curves()))]
+    found["sac-300k"] = [(1, tables.shares(more["sac-300k"].curves(), published["envs"], published["at_300k"]))]
+    found["swimmer"] = [(2, tables.returns(more["swimmer"].curves() + on_policy.curves("AverageTestEpRet", "Swimmer")))]
+    found["pretrained"] = [(2, tables.pretrained(json.loads((FOLDER / "scores.json").read_text())))]
     found["discrete"] = [
         (2, tables.finals(dqn.curves(), goals={"CartPole-v1": 475, "LunarLander-v3": 200})),
         (2, tables.finals(more["bit-flip"].curves()) + tables.finals(more["minatar"].curves(), last=2)[1:]),
@@ -149,6 +148,8 @@ def main() -> None:
         filled = [tables.as_markdown(table, labels) for labels, table in parts if len(table) > 1]
         texts[name] = "\n\n".join(picture + filled) or "No run has finished yet."
     texts["sources"] = "\n".join(f"- **{name}.** {source['about']}" for name, source in published["sources"].items())
+    mujoco = [on_policy, off_policy, td7, *(more[name] for name in longer)]
+    texts["tasks"] = "\n".join(draw_each_task(mujoco, published["best"]))
     videos = (f"![{path.stem}](../graphs/videos/{path.name})" for path in sorted(GRAPHS.glob("videos/*.gif")))
     texts["videos"] = "\n".join(videos) or "None has been recorded yet."
     (header, *on_rows), (_, *off_rows) = (

@@ -155,6 +155,27 @@ def returns(curves: Sequence[Curve]) -> Table:
     return [["Task", "Method", "Seeds", "Steps", "Test return"], *rows]
 
 
+def shares(curves: Sequence[Curve], envs: list[str], sources: dict[str, dict[str, list[float]]]) -> Table:
+    """Each seed's last evaluation, and their mean as a share of each source's score for that method."""
+    table = [["Task", "Steps", "Test return", "By seed", *(text for name in sources for text in (name, "Share"))]]
+    for env, method, runs in _cells(curves):
+        ours = _finals(runs, 1)
+        row = [env, _budget(runs, method), f"{statistics.mean(ours):,.0f}", " and ".join(map("{:,.0f}".format, ours))]
+        for source in sources.values():
+            theirs = source[method][envs.index(env.partition("-")[0])]
+            row += [f"{theirs:,.0f}", f"{statistics.mean(ours) / theirs:.2f}"]
+        table.append(row)
+    return table
+
+
+def pretrained(shipped: dict[str, dict[str, Any]]) -> Table:
+    table = [["Name", "Method", "Steps", "Score"]]
+    for env, about in shipped.items():
+        score = format(about["score"], ".0%" if env.startswith("Fetch") else ",.0f")
+        table.append([f"`pretrained:{env}`", about["method"], _steps_text(about["steps"]), score])
+    return table
+
+
 def minutes(times: Sequence[Curve]) -> Table:
     """From curves of time against steps: the minutes of the quickest and slowest run, since machines differ."""
 

@@ -17,7 +17,7 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See {self.prog} --help")
 
     def add_policy_options(self) -> None:
-        self.add_argument("run", help="a run folder, or a policy file")
+        self.add_argument("run", help="a run folder, a policy file, or a shipped policy such as pretrained:Ant-v4")
         self.add_argument("--best", action="store_true", help="the policy of the best evaluation, not the latest")
         self.add_argument("--algo", metavar="FILE.py:Class", help="needed if the run used a class of your own")
         self.add_argument("--actor_critic", metavar="FILE.py:Class", help="needed if it used one, Spinning Up's way")

@@ -18,9 +18,9 @@ from spinup.envs.source import Env, EnvLike, EnvSource, env_name
 from spinup.envs.spec import Spec
 from spinup.envs.wrapping import saved_wrappers
 from spinup.errors import UsageError, warn
-from spinup.naming import user_path
 from spinup.runs.folder import RunFolder
 from spinup.runs.policy_file import read_policy, spec_of
+from spinup.runs.pretrained import saved_path
 from spinup.seeding import side_stream
 from spinup.settings import validate
 
@@ -35,9 +35,10 @@ def load_policy(
 ) -> Policy:
     """Load from a run folder or a policy file. `best` takes the best evaluation's policy instead of the latest.
 
+    `"pretrained:Ant-v4"` names a policy that ships with spinup.
     A run of your own class needs that class again as `algorithm`: a folder never imports code.
     """
-    file = user_path(run)
+    file = saved_path(run)
     if file.suffix != ".safetensors":
         folder = RunFolder(file) if RunFolder(file).policy.is_file() else RunFolder.find(file)
         if folder.config.is_file():

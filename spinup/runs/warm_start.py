@@ -7,10 +7,10 @@ import torch
 
 from spinup.envs.normalizer import Normalizer
 from spinup.errors import UsageError, warn
-from spinup.naming import user_path
 from spinup.runs.checkpoints import Checkpoints
 from spinup.runs.folder import RunFolder
 from spinup.runs.policy_file import read_policy, spec_of
+from spinup.runs.pretrained import saved_path
 from spinup.runs.snapshot import weights_in
 from spinup.settings import Settings
 
@@ -33,7 +33,7 @@ def inherited_settings(config: type[Settings], algorithm: str, path: str) -> dic
 
 
 def _policy_file(path: str) -> dict[str, Any] | None:
-    file = user_path(path)
+    file = saved_path(path)
     return read_policy(file) if file.is_file() and file.suffix == ".safetensors" else None
 
 
@@ -49,7 +49,7 @@ def _settings_of(path: str) -> dict[str, Any]:
 
 def _saved_states(path: str) -> list[dict[str, Any]]:
     """The run's newest state, then the policy file if one is named. That holds only what acting needs."""
-    folder, policy = RunFolder.find(path), _policy_file(path)
+    folder, policy = RunFolder.find(saved_path(path)), _policy_file(path)
     checkpoints = Checkpoints(folder.checkpoints)
     newest = [checkpoints.load(lambda state: None, warn)["agent"]] if checkpoints.states() else []
     return [*newest, policy] if policy else newest or [read_policy(folder.policy)]
@@ -72,7 +72,8 @@ def warm_start(tree: dict[str, Any], normalizer: Normalizer, config: Any) -> Non
     target, encoder = dict(weights_in(tree)), saved[-1]["encoder"]
     if misfit := _misfit(source, target, len(encoder["mean"]), len(normalizer.vector_columns)):
         raise UsageError(
-            f"--init_from {path} does not fit: {misfit}. Use its algorithm and sizes, on a task with the same spaces."
+            f"--init_from {path} does not fit: {misfit}. Use its algorithm ({settings.get('algorithm')}) and sizes, "
+            "on a task with the same spaces."
         )
     with contextlib.suppress(UsageError):  # a checkpoint alone does not hold the spaces
         theirs = spec_of(_policy_file(path) or read_policy(RunFolder.find(path).policy))

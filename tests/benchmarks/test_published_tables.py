@@ -1,7 +1,9 @@
 import math
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
+import figures
 import numpy as np
 import publish
 import pytest
@@ -64,6 +66,24 @@ def test_wall_times_run_from_the_quickest_seed_to_the_slowest():
         "Hopper-v4": {"PPO": "5 to 15", "VPG": ""},
         "Ant-v4": {"PPO": "10", "VPG": "2"},
     }
+
+
+def test_a_share_is_our_mean_over_theirs():
+    runs = [curve("SAC", "Humanoid-v4", [0, score]) for score in (1000, 1045)]
+    rows = tables.shares(runs, PUBLISHED["envs"], PUBLISHED["at_300k"])[1:]
+    assert rows == [["Humanoid-v4", "10k", "1,022", "1,000 and 1,045", "2,045", "0.50"]]
+
+
+def test_a_task_shows_each_methods_longest_runs_with_the_legend_beside_them():
+    runs = [curve(method, "Ant-v4", range(length)) for method, length in (("SAC", 4), ("SAC", 8), ("PPO", 6))]
+    kept = figures.longest([replace(run, settings={"steps": run.x[-1]}) for run in runs])
+    assert {run.method: len(run.x) for run in kept} == {"SAC": 8, "PPO": 6}
+    figure = figures.task(kept, PUBLISHED["best"]["Ant"])
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    legend = axes.get_legend().get_window_extent()
+    assert axes.bbox.x1 <= legend.x0 < legend.x1 <= figure.bbox.x1
+    assert axes.get_ylim()[1] > 8509
 
 
 def test_tables_replace_only_what_is_marked():
