@@ -51,14 +51,14 @@ def test_wandb_gets_each_row_once_under_one_id():
     pytest.importorskip("wandb")
     for steps in 100, 200:
         tiny("sac", track="wandb", steps=steps, output_dir="run").learn(
-            [lambda _, row: row.update(Mine=row["Epoch"] + 0.125)]
+            [lambda _, row: row.update(Mine=row["Epoch"] + 0.123456789)]
         )
     files = sorted(Path("run/wandb").glob("offline-run-*/*.wandb"))
     assert {file.name for file in files} == {f"run-{entry('wandb')['id']}.wandb"}
     records = b"".join(file.read_bytes() for file in files)
     assert b"batch_size" in records and b"policy.safetensors" in records
-    assert [f"{epoch}.125".encode() in files[-1].read_bytes() for epoch in range(4)] == [False, False, True, True]
-    assert all(f"{epoch}.125".encode() in records for epoch in range(4))
+    assert [f"{epoch}.123456789".encode() in files[-1].read_bytes() for epoch in range(4)] == [False, False, True, True]
+    assert all(f"{epoch}.123456789".encode() in records for epoch in range(4))
 
 
 def test_a_tracker_that_fails_stops_nothing_and_catches_up_later(monkeypatch):
