@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -47,4 +48,19 @@ def task(curves: Sequence[Curve], best: dict[str, Any]) -> Figure:
     axes.set(xscale="log", xlim=(10_000, None))
     axes.xaxis.set_major_formatter(formatter)
     figure.set_size_inches(8.5, 4.2)
+    return figure
+
+
+def wall_time(curves: Sequence[Curve]) -> Figure:
+    """From curves against time: a panel for each task, with one legend above them all."""
+    figure = plots.draw([replace(curve, x=curve.x / 60) for curve in curves], "Wall time (minutes)")
+    lines = {}
+    for axes in figure.axes:
+        legend = axes.get_legend()
+        names = (text.get_text().rpartition(" (")[0] for text in legend.get_texts())  # seeds differ between panels
+        lines |= dict(zip(names, legend.legend_handles, strict=True))
+        legend.remove()
+        axes.set(xscale="log", xlim=(0.3, None))
+        axes.xaxis.set_major_formatter("{x:g}")
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines), frameon=False)
     return figure

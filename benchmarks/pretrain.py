@@ -12,7 +12,7 @@ import statistics
 from pathlib import Path
 
 import numpy as np
-from publish import Results
+from finished import FETCH, MUJOCO, Results
 
 import spinup
 from spinup.analysis.curves import Curve, read_curves
@@ -23,8 +23,6 @@ from spinup.runs.archive import write_archive
 from spinup.runs.policy_file import read_policy
 from spinup.runs.pretrained import FOLDER, PREFIX
 
-MUJOCO = "on-policy", "ppo-seeds", "swimmer", "off-policy", "off-policy-1m", "sac-300k", "td7", "td7-300k"
-SUITES = *MUJOCO, "reach", "fetch", "fetch-auto", "push-parts"
 SCORES, EPISODES = FOLDER / "scores.json", 50
 
 
@@ -55,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data_dir", type=Path, default=Path("data"))
     data_dir, runs = parser.parse_args().data_dir, []
-    for results in (Results(name, data_dir) for name in SUITES):
+    for results in (Results(name, data_dir) for name in MUJOCO + FETCH):
         jobs = {entry.result_path: entry.job for entry in results.finished}
         curves = results.curves("success" if results.suite.report.value == "TestSuccessRate" else "AverageTestEpRet")
         runs += [(curve, Path(jobs[curve.path].folder)) for curve in curves if holds(jobs[curve.path], curve)]

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from spinup.analysis.curves import Curve, by_env_and_method
@@ -17,6 +18,11 @@ def as_markdown(table: Table, labels: int) -> str:
     """The first `labels` columns are text, and the rest figures."""
     rule = ["---"] * labels + ["--:"] * (len(table[0]) - labels)
     return "\n".join(f"| {' | '.join(row)} |" for row in (table[0], rule, *table[1:]))
+
+
+def task(env: str) -> str:
+    """An environment's name without its version, as published scores are filed."""
+    return env.partition("-")[0]
 
 
 def _cells(curves: Sequence[Curve]) -> Iterator[tuple[str, str, list[Curve]]]:
@@ -36,7 +42,7 @@ def _score(finals: list[float]) -> str:
 
 def _published(published: dict[str, Any], source: str, env: str, method: str) -> float:
     scores = published["sources"][source].get(method)
-    return scores[published["envs"].index(env.partition("-")[0])] if scores else math.nan
+    return scores[published["envs"].index(task(env))] if scores else math.nan
 
 
 def gain_ratio(ours: float, theirs: float, random: float) -> float:
@@ -91,9 +97,7 @@ def against(curves: Sequence[Curve], last: int, published: dict[str, Any], sourc
     for env, method, runs in _cells(curves):
         ours, theirs = statistics.mean(_finals(runs, last)), _published(published, source, env, method)
         if not math.isnan(theirs):
-            sides.setdefault(f"{method}, {_budget(curves, method)}", ([], []))[ours < theirs].append(
-                env.partition("-")[0]
-            )
+            sides.setdefault(f"{method}, {_budget(curves, method)}", ([], []))[ours < theirs].append(task(env))
     rows = [[method, *(", ".join(envs) for envs in both)] for method, both in sides.items()]
     return [["Method, steps", f"Above {source}", f"Below {source}"], *rows]
 
@@ -155,17 +159,25 @@ def returns(curves: Sequence[Curve]) -> Table:
     return [["Task", "Method", "Seeds", "Steps", "Test return"], *rows]
 
 
-def shares(curves: Sequence[Curve], envs: list[str], sources: dict[str, dict[str, list[float]]]) -> Table:
-    """Each seed's last evaluation, and their mean as a share of each source's score for that method."""
-    table = [["Task", "Steps", "Test return", "By seed", *(text for name in sources for text in (name, "Share"))]]
+def shares(curves: Sequence[Curve], published: dict[str, Any], budget: str) -> Table:
+    """Each seed's last evaluation, and their mean as a share of Tianshou's score at that budget, where it has one."""
+    table = [["Task", "Method", "Steps", "Test return", "By seed", "Tianshou", "Share"]]
     for env, method, runs in _cells(curves):
-        ours = _finals(runs, 1)
-        row = [env, _budget(runs, method), f"{statistics.mean(ours):,.0f}", " and ".join(map("{:,.0f}".format, ours))]
-        for source in sources.values():
-            theirs = source[method][envs.index(env.partition("-")[0])]
-            row += [f"{theirs:,.0f}", f"{statistics.mean(ours) / theirs:.2f}"]
-        table.append(row)
+        ours, peer = _finals(runs, 1), ["", ""]
+        if scores := published[budget]["Tianshou"].get(method):
+            theirs = scores[published["envs"].index(task(env))]
+            peer = [f"{theirs:,.0f}", f"{statistics.mean(ours) / theirs:.2f}" if theirs > 0 else ""]
+        each = "; ".join(map("{:,.0f}".format, ours)) if len(ours) > 1 else "one seed"
+        table.append([env, method, _budget(runs, method), f"{statistics.mean(ours):,.0f}", each, *peer])
     return table
+
+
+def success_at(curves: Sequence[Curve], steps: int) -> Table:
+    rows = [
+        [method, _median_and_each([run.y[run.x.tolist().index(steps)] for run in runs], "{:.0%}".format)]
+        for _, method, runs in _cells(curves)
+    ]
+    return [["Method", f"Success after {_steps_text(steps)} steps"], *rows]
 
 
 def pretrained(shipped: dict[str, dict[str, Any]]) -> Table:
@@ -176,17 +188,22 @@ def pretrained(shipped: dict[str, dict[str, Any]]) -> Table:
     return table
 
 
-def minutes(times: Sequence[Curve]) -> Table:
-    """From curves of time against steps: the minutes of the quickest and slowest run, since machines differ."""
+def minutes_to(curves: Sequence[Curve], goals: dict[str, float], cpus: dict[Path, str]) -> Table:
+    """From curves against time. The methods whose median seed reaches the goal, the quickest first."""
 
-    def span(runs: Sequence[Curve]) -> str:
-        ends = (extreme(_finals(runs, 1)) for extreme in (min, max))
-        return " to ".join(dict.fromkeys(f"{seconds / 60:.0f}" for seconds in ends))
+    def as_text(seconds: float) -> str:
+        return "not reached" if math.isinf(seconds) else f"{seconds / 60:.1f}"
 
-    groups = by_env_and_method(times)
-    methods = list(dict.fromkeys(method for by_method in groups.values() for method in by_method))
-    rows = [[env, *(span(runs[m]) if m in runs else "" for m in methods)] for env, runs in groups.items()]
-    return [["Task", *methods], *rows]
+    table = [["Task", "Method", "CPU", "Score", "Minutes to it"]]
+    for env, methods in by_env_and_method(curves).items():
+        goal = goals[task(env)]
+        seconds = {method: [first_reaching(run.x, run.y, goal) for run in runs] for method, runs in methods.items()}
+        for method, each in sorted(seconds.items(), key=lambda item: statistics.median(item[1])):
+            if math.isfinite(statistics.median(each)):
+                cpu = " and ".join(sorted({cpus[run.path] for run in methods[method]}))
+                score = format(goal, ".0%" if "Success" in methods[method][0].column else ",")
+                table.append([env, method, cpu, score, _median_and_each(each, as_text)])
+    return table
 
 
 def finals(curves: Sequence[Curve], last: int = 1, goals: dict[str, float] | None = None) -> Table:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from spinup.analysis.curves import Curve, by_env_and_method, run_name
+from spinup.buffers.plan import WRAPPERS
 from spinup.config.roles import is_learning
 from spinup.runs.folder import RECORD_KEYS
 
@@ -41,8 +42,15 @@ def unlike_run_notes(curves: Sequence[Curve]) -> list[str]:
 
 def _differing_settings(runs: Sequence[Curve]) -> list[str]:
     """A default name holds only the flags that were typed, so it also covers runs made under other defaults."""
-    first: dict[str, Any] = {}
-    differing = {name for run in runs for name, value in run.settings.items() if first.setdefault(name, value) != value}
+    first: dict[tuple[str, str], Any] = {}
+    differing = {
+        name
+        for run in runs
+        for name, setting in run.settings.items()
+        # An older run may lack one of a wrapper's settings, as it may lack a whole setting.
+        for part, value in (setting if name in WRAPPERS and isinstance(setting, dict) else {"": setting}).items()
+        if first.setdefault((name, part), value) != value
+    }
     return sorted(
         filter(
             is_learning, differing - {"seed", "env", "init_from", "preset", *RECORD_KEYS} | differing & {"algorithm"}

@@ -44,6 +44,18 @@ def test_runs_that_share_a_name_but_not_their_learning_settings_are_pointed_out(
     assert unlike_run_notes(curves[1:]) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "newer", "differs"),
+    [("her", {"k": 4, "desired_share": 0}, False), ("her", {"k": 8}, True), ("env_kwargs", {"k": 4, "g": 2}, True)],
+)
+def test_a_wrappers_setting_that_an_older_run_lacks_is_no_difference(name, newer, differs):
+    for seed, values in enumerate([{"k": 4}, newer]):
+        config = {"format_version": 1, "exp_name": "sac", "env": "Hopper-v4", "seed": seed, name: values}
+        (write_run("sac", seed, [1, 2], [3, 4]) / "config.json").write_text(json.dumps(config))
+    notes = unlike_run_notes(find_curves(["logs/"], "steps", "Performance"))
+    assert notes == [f"sac on Hopper-v4: its runs differ in {name}."] * differs
+
+
 def read(content):
     Path("progress.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
     (curve,) = find_curves(["progress.txt"], "steps", "Performance")

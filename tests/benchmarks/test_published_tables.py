@@ -58,20 +58,39 @@ def test_the_fetch_table_shows_each_seed_and_bounds_a_median_that_is_not_known()
     assert quick_row[6::2] == ["10k (5k, 15k)", "at least 2.5x"]  # the median of 20k and at least 30k, over 10k
 
 
-def test_wall_times_run_from_the_quickest_seed_to_the_slowest():
-    runs = [curve("PPO", "Hopper-v4", [10, seconds]) for seconds in (420, 900, 300)]
-    runs += [curve("PPO", "Ant-v4", [10, seconds]) for seconds in (590, 610)] + [curve("VPG", "Ant-v4", [10, 120])]
-    header, *rows = tables.minutes(runs)
-    assert {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows} == {
-        "Hopper-v4": {"PPO": "5 to 15", "VPG": ""},
-        "Ant-v4": {"PPO": "10", "VPG": "2"},
-    }
+def test_minutes_to_a_score_list_the_quickest_method_first_and_leave_out_those_that_fail():
+    scores = {"PPO": [[0, 0, 9], [0, 9, 0], [0, 0, 0]], "SAC": [[9, 0, 0]], "VPG": [[9, 9, 9], [0, 0, 0], [0, 0, 0]]}
+    runs = [curve(method, "Ant-v4", values, every=90) for method, seeds in scores.items() for values in seeds]
+    runs[0] = replace(runs[0], path=Path("other"))
+    assert tables.minutes_to(runs, {"Ant": 5}, {Path("run"): "A", Path("other"): "B"})[1:] == [
+        ["Ant-v4", "SAC", "A", "5", "1.5"],
+        ["Ant-v4", "PPO", "A and B", "5", "4.5 (4.5, 3.0, not reached)"],
+    ]
 
 
-def test_a_share_is_our_mean_over_theirs():
+def test_wall_time_is_in_minutes_under_one_legend_that_covers_no_panel():
+    runs = [curve(method, env, [1, 2], 60) for method, env in (("SAC", "a"), ("SAC", "b"), ("SAC", "b"), ("PPO", "b"))]
+    figure = figures.wall_time(runs)
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    assert [text.get_text() for text in legend.get_texts()] == ["SAC", "PPO"]
+    assert not any(axes.get_legend() or axes.bbox.overlaps(legend.get_window_extent()) for axes in figure.axes)
+    assert figure.axes[0].lines[0].get_xdata().tolist() == [1, 2]
+
+
+def test_a_share_is_our_mean_over_theirs_where_they_have_a_positive_score():
     runs = [curve("SAC", "Humanoid-v4", [0, score]) for score in (1000, 1045)]
-    rows = tables.shares(runs, PUBLISHED["envs"], PUBLISHED["at_300k"])[1:]
-    assert rows == [["Humanoid-v4", "10k", "1,022", "1,000 and 1,045", "2,045", "0.50"]]
+    runs += [curve(method, "Ant-v4", [0, 700]) for method in ("DDPG", "SOP+ERE")]
+    assert tables.shares(runs, PUBLISHED, "at_300k")[1:] == [
+        ["Humanoid-v4", "SAC", "10k", "1,022", "1,000; 1,045", "2,045", "0.50"],
+        ["Ant-v4", "DDPG", "10k", "700", "one seed", "-363", ""],
+        ["Ant-v4", "SOP+ERE", "10k", "700", "one seed", "", ""],
+    ]
+
+
+def test_success_is_read_at_the_same_step_however_often_runs_were_tested():
+    runs = [curve("SAC", "FetchPush-v4", [0.1, 0.2, 0.3, 0.4], every) for every in (2500, 5000, 10_000)]
+    assert tables.success_at(runs, 10_000)[1:] == [["SAC", "20% (40%, 20%, 10%)"]]
 
 
 def test_a_task_shows_each_methods_longest_runs_with_the_legend_beside_them():
