@@ -16,6 +16,7 @@ def learning_settings(name):
         return {
             "steps": 12_800 if name == "vpg" else 6400,
             "steps_per_epoch": 128,
+            "num_envs": 8,  # acting is most of the time that these runs take
             "test_every": 10**6,
             "gamma": 0.5,
         } | {

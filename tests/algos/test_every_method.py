@@ -47,7 +47,7 @@ def test_learns_discrete_actions_that_start_below_zero(name):
 def test_reaches_the_best_action_in_lopsided_bounds(name):
     settings = learning_settings(name) | ({"beta": 1.1} if name == "sop" else {})
     if name in ON_POLICY:  # a wide Gaussian that is clipped really does best with its mean outside the bounds
-        settings |= {"log_std": -1.5, "steps": 12_800}
+        settings |= {"log_std": -1.5, "steps": 12_800, "num_envs": 1}
     else:  # an actor that outruns its critic saturates its tanh before the critic shows a peak
         settings |= {"steps": 2100, "start_steps": 1400, "gamma": 0.0}
         settings |= {"pi_lr": 1e-3, "steps": 3500, "act_noise": 0.3} if "pi_lr" in settings else {}
@@ -92,6 +92,7 @@ def test_a_time_limit_is_not_death(name, terminates):
     settings = learning_settings(name) | {"gamma": 0.9, "hidden_sizes": (16,), "num_test_episodes": 0}
     if name in ON_POLICY:
         settings |= {"steps": 1800, "steps_per_epoch": 30, "vf_lr": 0.01, "train_v_iters": 10, "lr_decay": False}
+        settings |= {"num_envs": 1}
     else:
         settings |= {"crossq": {}, "td7": {"target_every": 4}}.get(name, {"polyak": 0.8})
         settings |= {"start_steps": 20, "update_after": 20, "steps": 700, "steps_per_epoch": 100}
