@@ -154,7 +154,7 @@ def headlines(suites: Suites) -> Parts:
         tables.against(results.curves(), results.suite.report.last, PUBLISHED, "Tianshou")
         for results in (suites["on-policy"], suites["off-policy"])
     )
-    defaults = suites["fetch-auto"].curves() + suites["fetch"].curves(env="FetchSlide", method="SAC+HER+KER")
+    defaults = suites["fetch-auto"].curves() + suites["slide"].curves()
     return {
         "medians": [table([header, *on_rows, *off_rows], 3)],
         "fetch": [table([[row[0], *row[2:5], row[6]] for row in tables.fetch(defaults)], 1)],
