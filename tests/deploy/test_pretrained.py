@@ -15,7 +15,7 @@ SCORES = json.loads(pretrain.SCORES.read_text())
 
 
 def test_the_promised_tasks_have_a_policy_and_a_score():
-    robots = [f"Fetch{name}-v4" for name in ("Reach", "Push", "PickAndPlace")]
+    robots = [f"Fetch{name}-v4" for name in ("Reach", "Push", "PickAndPlace", "Slide")]
     walkers = [f"{name}-v4" for name in ("Swimmer", "HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid")]
     assert pretrained_tasks() == sorted(SCORES) == sorted(robots + walkers)
     assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 5e6
