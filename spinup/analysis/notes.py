@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from spinup.analysis.curves import Curve, by_env_and_method, run_name
-from spinup.buffers.plan import WRAPPERS
 from spinup.config.roles import is_learning
 from spinup.runs.folder import RECORD_KEYS
 
@@ -47,8 +46,8 @@ def _differing_settings(runs: Sequence[Curve]) -> list[str]:
         name
         for run in runs
         for name, setting in run.settings.items()
-        # An older run may lack one of a wrapper's settings, as it may lack a whole setting.
-        for part, value in (setting if name in WRAPPERS and isinstance(setting, dict) else {"": setting}).items()
+        # An older run may lack one of a wrapper's settings. An environment's argument that is left out is a difference.
+        for part, value in (setting if isinstance(setting, dict) and name != "env_kwargs" else {"": setting}).items()
         if first.setdefault((name, part), value) != value
     }
     return sorted(
