@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import zlib
 from typing import Any
@@ -54,8 +53,12 @@ class Journal:
         import pandas as pd
 
         with contextlib.suppress(OSError, ValueError, TypeError):
-            frame = pd.read_csv(self._progress, sep="\t", nrows=count, float_precision="round_trip")
-            rows = [{k: v for k, v in row.items() if not math.isnan(v)} for row in frame.to_dict("records")]
+            # As text, since pandas 2 can read a float's last digit wrongly.
+            frame = pd.read_csv(self._progress, sep="\t", nrows=count, dtype=str)
+            rows: list[Row] = [
+                {name: int(text) if text.lstrip("-").isdigit() else float(text) for name, text in row.dropna().items()}
+                for _, row in frame.iterrows()
+            ]
             if len(rows) == count:
                 warn(f"{self._path} is missing or damaged; taking the log's rows from {self._progress.name}.")
                 return rows

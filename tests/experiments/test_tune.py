@@ -53,7 +53,8 @@ def trials_on_disk():
 
 
 @slow
-def test_a_killed_study_goes_on_survives_divergence_and_names_its_winner(capsys):
+def test_a_killed_study_goes_on_survives_divergence_and_names_its_winner(capsys, monkeypatch):
+    monkeypatch.setattr("spinup.experiments.executor.usable_cores", lambda: 2)
     Path("fixed.py").write_text(METHOD)
     Path("study.toml").write_text(STUDY)
     with start("tune", "study.toml", "--allow_code", "--workers", 1) as process:
