@@ -4,7 +4,7 @@ from spinup.buffers.batch import Samples
 from spinup.buffers.kaleidoscope import change_frames
 from spinup.buffers.wrapper import Wrapper
 from spinup.envs.fetch_relocation import fetch_relocation
-from spinup.settings import setting
+from spinup.settings import Count, setting
 
 
 class Relocation(Wrapper):
@@ -16,6 +16,7 @@ class Relocation(Wrapper):
     class Config(Wrapper.Config):
         shift: float | None = setting(None, "the most along x and y, in metres; 0.15, or 0.08 on Slide", ge=0, le=1)
         turn: bool | None = setting(None, "whether to use half turns; by default yes, except on Slide")
+        until: Count | None = setting(None, "leave the rows where they are once this many steps have been stored")
 
     name = "relocate"
     order = 20  # after ker, whose planes stand where the robot really is
@@ -25,4 +26,6 @@ class Relocation(Wrapper):
         self._frames = fetch_relocation(self.context.env, self.config.shift, self.config.turn)
 
     def transform(self, samples: Samples) -> Samples:
+        if self.config.until is not None and self.context.storage.count >= self.config.until:
+            return samples
         return change_frames(samples, self.context.spec, self._frames, self.rng, planes=1)

@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import ReplayRecorder, slow, tiny
+from replays import draw, filled
 from scipy.spatial.transform import Rotation
 
 import spinup
@@ -188,3 +189,11 @@ def test_a_wrong_relocation_fails_that_check():
 def test_relocation_is_refused_elsewhere():
     with pytest.raises(spinup.UsageError, match="relocate is for the Fetch tasks"):
         tiny("sac", "Line-v0", replay="her+relocate")
+
+
+@pytest.mark.parametrize(("until", "share_moved"), [(None, 1), (21, 1), (20, 0)])
+def test_relocation_ends_once_that_many_steps_are_stored(until, share_moved):
+    replay, rows = filled({"relocate": {"until": until}}, lanes=2, steps=10, make=EnvSource("FetchSlide-v4").make)
+    samples = draw(replay, 200)
+    stored = np.array([row["obs"] for row in rows])[samples.ids]
+    assert (samples.obs != stored).any(1).mean() == share_moved
