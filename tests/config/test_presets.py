@@ -81,3 +81,12 @@ def test_sacs_settings_for_humanoid_reach_a_users_subclass_and_not_the_other_met
 
     configs = [cls("Humanoid-v4", replay_size=100).config for cls in (spinup.SAC, Mine, spinup.CrossQ, spinup.TQC)]
     assert [(each.layer_norm, each.replay) for each in configs] == [(True, "nstep")] * 2 + [(False, "uniform")] * 2
+
+
+def test_slides_settings_give_way_to_another_replay_or_preset():
+    plain = spinup.SAC("FetchSlide-v4", replay="uniform").config
+    assert (plain.replay, plain.lr_schedule) == ("uniform", "linear")
+    shifted = spinup.SAC("FetchSlide-v4", relocate={"shift": 0.01}).config
+    assert (shifted.relocate.shift, shifted.relocate.until) == (0.01, 100_000)
+    paper = spinup.SAC("FetchSlide-v4", preset="her-paper").config
+    assert (paper.her.desired_share, paper.lr_schedule) == (0, None)
