@@ -74,6 +74,9 @@ def mujoco(suites: Suites) -> Parts:
             table(
                 tables.shares(to_300k, PUBLISHED, "at_300k") + tables.shares(million.curves(), PUBLISHED, "at_1M")[1:]
             ),
+        ],
+        "sop": [
+            table(tables.beside_sac(million.curves(), "SOP+ERE", 1_000_000, PUBLISHED, "SOP's paper"), 1),
             picture(plots.draw(eta, "steps"), "off-policy-1m/eta", "ERE's eta during SOP's runs") if eta else "",
         ],
         "newer": [table(tables.returns(newer))],
@@ -150,13 +153,15 @@ def inventory(suites: Suites) -> Parts:
 
 
 def headlines(suites: Suites) -> Parts:
-    (header, *on_rows), (_, *off_rows) = (
-        tables.against(results.curves(), results.suite.report.last, PUBLISHED, "Tianshou")
-        for results in (suites["on-policy"], suites["off-policy"])
-    )
+    sections = {"on-policy": "sources", "off-policy": "sources", "sac-300k": "at_300k"}
+    sections |= {"off-policy-300k": "at_300k", "off-policy-1m": "at_1M"}
+    sides = [
+        tables.against(suites[name].curves(), suites[name].suite.report.last, PUBLISHED, "Tianshou", section)
+        for name, section in sections.items()
+    ]
     defaults = suites["fetch-auto"].curves() + suites["slide"].curves()
     return {
-        "medians": [table([header, *on_rows, *off_rows], 3)],
+        "medians": [table([sides[0][0], *(row for each in sides for row in each[1:])], 3)],
         "fetch": [table([[row[0], *row[2:5], row[6]] for row in tables.fetch(defaults)], 1)],
     }
 

@@ -40,8 +40,12 @@ def _score(finals: list[float]) -> str:
     return f"{mean:,.0f}" + (f" ± {interval[1] - mean:,.0f}" if interval else "")
 
 
-def _published(published: dict[str, Any], source: str, env: str, method: str) -> float:
-    scores = published["sources"][source].get(method)
+def _score_at(run: Curve, steps: int) -> float:
+    return float(run.y[run.x.tolist().index(steps)])
+
+
+def _published(published: dict[str, Any], source: str, env: str, method: str, section: str = "sources") -> float:
+    scores = published[section].get(source, {}).get(method)
     return scores[published["envs"].index(task(env))] if scores else math.nan
 
 
@@ -91,11 +95,13 @@ def medians(curves: Sequence[Curve], last: int, published: dict[str, Any], rando
     return table
 
 
-def against(curves: Sequence[Curve], last: int, published: dict[str, Any], source: str) -> Table:
+def against(
+    curves: Sequence[Curve], last: int, published: dict[str, Any], source: str, section: str = "sources"
+) -> Table:
     """The tasks on which our mean is above that library's, and those on which it is below."""
     sides: dict[str, tuple[list[str], list[str]]] = {}
     for env, method, runs in _cells(curves):
-        ours, theirs = statistics.mean(_finals(runs, last)), _published(published, source, env, method)
+        ours, theirs = statistics.mean(_finals(runs, last)), _published(published, source, env, method, section)
         if not math.isnan(theirs):
             sides.setdefault(f"{method}, {_budget(curves, method)}", ([], []))[ours < theirs].append(task(env))
     rows = [[method, *(", ".join(envs) for envs in both)] for method, both in sides.items()]
@@ -164,17 +170,28 @@ def shares(curves: Sequence[Curve], published: dict[str, Any], budget: str) -> T
     table = [["Task", "Method", "Steps", "Test return", "By seed", "Tianshou", "Share"]]
     for env, method, runs in _cells(curves):
         ours, peer = _finals(runs, 1), ["", ""]
-        if scores := published[budget]["Tianshou"].get(method):
-            theirs = scores[published["envs"].index(task(env))]
+        if not math.isnan(theirs := _published(published, "Tianshou", env, method, budget)):
             peer = [f"{theirs:,.0f}", f"{statistics.mean(ours) / theirs:.2f}" if theirs > 0 else ""]
         each = "; ".join(map("{:,.0f}".format, ours)) if len(ours) > 1 else "one seed"
         table.append([env, method, _budget(runs, method), f"{statistics.mean(ours):,.0f}", each, *peer])
     return table
 
 
+def beside_sac(curves: Sequence[Curve], method: str, steps: int, published: dict[str, Any], paper: str) -> Table:
+    """On the tasks where both have run: the two means at that step, their ratio, and the ratio that `paper` reports."""
+    table = [["Task", "Seeds", method, "SAC", "Ratio", f"Ratio in {paper}"]]
+    for env, methods in by_env_and_method(curves).items():
+        if method in methods and "SAC" in methods:
+            ours, sac = ([_score_at(run, steps) for run in methods[name]] for name in (method, "SAC"))
+            theirs = [_published(published, paper, env, name, f"at_{_steps_text(steps)}") for name in (method, "SAC")]
+            ratios = statistics.mean(ours) / statistics.mean(sac), theirs[0] / theirs[1]
+            table.append([env, f"{len(ours)} and {len(sac)}", _score(ours), _score(sac), *map(_ratio_text, ratios)])
+    return table
+
+
 def success_at(curves: Sequence[Curve], steps: int) -> Table:
     rows = [
-        [method, _median_and_each([run.y[run.x.tolist().index(steps)] for run in runs], "{:.0%}".format)]
+        [method, _median_and_each([_score_at(run, steps) for run in runs], "{:.0%}".format)]
         for _, method, runs in _cells(curves)
     ]
     return [["Method", f"Success after {_steps_text(steps)} steps"], *rows]

@@ -116,3 +116,17 @@ def test_tables_replace_only_what_is_marked():
 def test_each_task_is_listed_as_above_or_below_the_peer():
     runs = [curve("PPO", "Hopper-v4", [2484]), curve("PPO", "Ant-v4", [3140]), curve("SOP+ERE", "Ant-v4", [9999])]
     assert tables.against(runs, 1, PUBLISHED, "Tianshou")[1:] == [["PPO, 5k", "Hopper", "Ant"]]
+
+
+def test_a_longer_run_is_compared_with_the_peer_at_its_own_budget():
+    runs = [curve("SAC", "HalfCheetah-v4", [10_000], every=1_000_000)]  # Tianshou: 6,515 at 100k, and 12,122 at 1M
+    assert tables.against(runs, 1, PUBLISHED, "Tianshou", "at_1M")[1:] == [["SAC, 1M", "", "HalfCheetah"]]
+
+
+def test_a_method_stands_beside_sac_at_the_same_step_on_the_tasks_that_both_have_run():
+    runs = [curve("SOP+ERE", env, [0, 300], 500_000) for env in ("Humanoid-v4", "Swimmer-v4", "Ant-v4")]
+    runs += [curve("SAC", env, [200, 999], 1_000_000) for env in ("Humanoid-v4", "Swimmer-v4", "Swimmer-v4")]
+    assert sorted(tables.beside_sac(runs, "SOP+ERE", 1_000_000, PUBLISHED, "SOP's paper")[1:]) == [
+        ["Humanoid-v4", "1 and 1", "300", "200", "1.50", "1.24"],  # 6,298 / 5,076
+        ["Swimmer-v4", "1 and 2", "300", "200 ± 0", "1.50", ""],
+    ]
