@@ -45,7 +45,7 @@ def _score_at(run: Curve, steps: int) -> float:
 
 
 def _published(published: dict[str, Any], source: str, env: str, method: str, section: str = "sources") -> float:
-    scores = published[section].get(source, {}).get(method)
+    scores = published[section][source].get(method)
     return scores[published["envs"].index(task(env))] if scores else math.nan
 
 
