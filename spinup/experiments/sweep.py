@@ -105,7 +105,9 @@ def _resolve(cell: Cell) -> tuple[dict[str, Any], dict[str, Any] | None, dict[st
     except (UsageError, TypeError) as error:
         raise UsageError(f"{cell.label}: {error}") from None
     try:
-        run = plan_run(cls, cell.env, settings | {"overwrite": True})  # as if afresh
+        # As if afresh. The machine that reports a run, or hands it to a cluster, need not have its GPU.
+        here = {"device": "cpu"} if "device" in settings else {}
+        run = plan_run(cls, cell.env, settings | here | {"overwrite": True})
     except BadSetting as error:
         raise UsageError(f"{cell.label} on {cell.env}: {error}") from None
     except Exception as error:

@@ -71,6 +71,21 @@ def unbroken(tmp_path_factory):
 
 
 @slow
+def test_results_are_reported_on_a_machine_without_the_suites_gpu(unbroken, capsys):
+    write_suite(SUITE + 'device = "cuda:99"')
+    shutil.copytree(unbroken / "data/suite/results", "data/suite/results")
+    status, output = cli(capsys, *SWEEP, "--report_only")
+    assert status == 0 and "CartPole-v1" in output and "CUDA" not in output
+
+
+@slow
+def test_a_missing_gpu_fails_the_run_with_the_cause(capsys):
+    write_suite('envs = ["CartPole-v1"]\nseeds = [0]\nmethods = ["vpg"]\nsettings = { device = "cuda:99" }')
+    status, output = cli(capsys, *SWEEP)
+    assert status != 0 and "CUDA devices here" in output
+
+
+@slow
 def test_a_sweep_writes_results_and_figures_and_drops_replay(unbroken, capsys):
     assert len(results(unbroken)) == 4
     assert {"overview.png", "cartpole-v1.png", "report.html", "report.md", "report.csv"} <= {
