@@ -54,6 +54,11 @@ def table(rows: tables.Table, labels: int = 2) -> str:
     return tables.as_markdown(rows, labels) if len(rows) > 1 else ""
 
 
+def joined(*parts: tables.Table) -> tables.Table:
+    """Tables with the same header, as one."""
+    return [parts[0][0], *(row for part in parts for row in part[1:])]
+
+
 def mujoco(suites: Suites) -> Parts:
     random = json.loads((RESULTS / "random_policy.json").read_text())
     parts = {"random": [table([list(random), [f"{value:,.0f}" for value in random.values()]], 0)]}
@@ -63,7 +68,8 @@ def mujoco(suites: Suites) -> Parts:
     swimmer = suites["swimmer"].curves() + suites["on-policy"].curves(TEST_RETURN, "Swimmer")
     to_300k = suites["sac-300k"].curves() + suites["off-policy-300k"].curves()
     million = suites["off-policy-1m"]
-    eta = million.curves("EreEta", method="SOP")
+    to_1m, eta = million.curves(), million.curves("EreEta", method="SOP")
+    td7_and_sac = suites["td7-300k"].curves() + suites["sac-300k"].curves() + to_1m
     newer = [curve for name in ("td7", "td7-300k", "short") for curve in suites[name].curves()]
     return parts | {
         "sources": ["\n".join(f"- **{name}.** {source['about']}" for name, source in PUBLISHED["sources"].items())],
@@ -71,15 +77,14 @@ def mujoco(suites: Suites) -> Parts:
         "ppo-tests": [table(tables.returns(suites["on-policy"].curves(TEST_RETURN, method="PPO")))],
         "longer": [
             report(million),
-            table(
-                tables.shares(to_300k, PUBLISHED, "at_300k") + tables.shares(million.curves(), PUBLISHED, "at_1M")[1:]
-            ),
+            table(joined(tables.shares(to_300k, PUBLISHED, "at_300k"), tables.shares(to_1m, PUBLISHED, "at_1M"))),
         ],
         "sop": [
-            table(tables.beside_sac(million.curves(), "SOP+ERE", 1_000_000, PUBLISHED, "SOP's paper"), 1),
+            table(tables.beside_sac(to_1m, "SOP+ERE", 1_000_000, PUBLISHED, "SOP's paper"), 1),
             picture(plots.draw(eta, "steps"), "off-policy-1m/eta", "ERE's eta during SOP's runs") if eta else "",
         ],
         "newer": [table(tables.returns(newer))],
+        "td7": [table(tables.beside_sac(td7_and_sac, "TD7", 300_000, PUBLISHED, "a public rerun"), 1)],
     }
 
 
@@ -136,9 +141,9 @@ def small_tasks(suites: Suites) -> Parts:
         "discrete": [
             overview(dqn + bits + minatar, "discrete"),
             table(tables.finals(dqn, goals={"CartPole-v1": 475, "LunarLander-v3": 200})),
-            table(tables.finals(bits) + tables.finals(minatar, last=2)[1:]),
+            table(joined(tables.finals(bits), tables.finals(minatar, last=2))),
         ],
-        "senses": [overview(tested + masks, "senses"), table(tables.finals(tested) + tables.finals(masks, 3)[1:])],
+        "senses": [overview(tested + masks, "senses"), table(joined(tables.finals(tested), tables.finals(masks, 3)))],
     }
 
 
@@ -161,7 +166,7 @@ def headlines(suites: Suites) -> Parts:
     ]
     defaults = suites["fetch-auto"].curves() + suites["slide"].curves()
     return {
-        "medians": [table([sides[0][0], *(row for each in sides for row in each[1:])], 3)],
+        "medians": [table(joined(*sides), 3)],
         "fetch": [table([[row[0], *row[2:5], row[6]] for row in tables.fetch(defaults)], 1)],
     }
 
