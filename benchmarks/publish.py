@@ -69,7 +69,7 @@ def mujoco(suites: Suites) -> Parts:
     to_300k = suites["sac-300k"].curves() + suites["off-policy-300k"].curves()
     million = suites["off-policy-1m"]
     to_1m, eta = million.curves(), million.curves("EreEta", method="SOP")
-    td7_and_sac = suites["td7-300k"].curves() + suites["sac-300k"].curves() + to_1m
+    td7_and_sac = figures.longest(suites["td7-300k"].curves() + to_300k + to_1m)
     newer = [curve for name in ("td7", "td7-300k", "short") for curve in suites[name].curves()]
     return parts | {
         "sources": ["\n".join(f"- **{name}.** {source['about']}" for name, source in PUBLISHED["sources"].items())],
