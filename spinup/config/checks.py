@@ -115,7 +115,7 @@ def warn_of_loose_bounds(config: Any, given: dict[str, Any], spec: Spec) -> None
 
 
 def warn_of_long_path(folder: RunFolder) -> None:
-    longest = folder.checkpoints.absolute() / "replay-1000000-1000000.safetensors.partial"
+    longest = folder.checkpoints.absolute() / "replay-1000000-1000000.safetensors"
     if sys.platform == "win32" and len(str(longest)) >= 260:
         warn(
             f"Paths in {folder.path} pass 260 characters, which fails unless Windows has long paths enabled. "

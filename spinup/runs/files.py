@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import secrets
 import sys
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from spinup.errors import TrainingError, UsageError
 
 PARTIAL = ".partial"
+_PARTIAL_NAME = "spinup-{}" + PARTIAL
 _LARGEST_JSON = 16 * 2**20
 
 
@@ -28,7 +30,8 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    partial = path.with_name(path.name + PARTIAL)
+    """Each writer has a temporary file of its own, since a suite's shards may write the same file at once."""
+    partial = path.with_name(_PARTIAL_NAME.format(secrets.token_hex(6)))
     with writing(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,6 +43,12 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         finally:
             with contextlib.suppress(OSError):
                 partial.unlink()
+
+
+def remove_half_written(folder: Path) -> None:
+    """What a killed writer left. Only for a folder that nobody else is writing in."""
+    for file in folder.glob(_PARTIAL_NAME.format("*")):
+        file.unlink(missing_ok=True)
 
 
 def _replace(source: Path, target: Path) -> None:

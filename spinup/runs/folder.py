@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from spinup.errors import UsageError, warn
 from spinup.naming import user_path
-from spinup.runs.files import PARTIAL, read_json_object, write_atomically, writing
+from spinup.runs.files import PARTIAL, read_json_object, remove_half_written, write_atomically, writing
 
 FORMAT_VERSION = 2
 
@@ -89,6 +89,8 @@ class RunFolder:
                     raise
                 warn(f"The disk of {self.path} has no locks. See to it that only one process trains there at a time.")
         try:
+            with writing(self.path):
+                remove_half_written(self.path)
             yield
         finally:
             lock.release()

@@ -33,6 +33,7 @@ from hypothesis import strategies as st
 
 import spinup
 from spinup.runs.archive import DamagedFile, read_archive, write_archive
+from spinup.runs.files import write_atomically
 
 
 class Killed(BaseException):
@@ -267,3 +268,27 @@ def test_lazy_recurrent_and_frozen_modules_resume():
     tiny(Unusual, output_dir="run").learn([stop_at(100)])
     tiny(Unusual, output_dir="run").learn()
     assert_same_runs("whole", "run")
+
+
+def test_two_writers_of_one_file_both_succeed(monkeypatch):
+    """As the shards of a Slurm array do, when they start together."""
+
+    def second_writer(_):
+        monkeypatch.setattr(os, "fsync", sync)
+        write_atomically(Path("runs/suite.json"), "the second to begin")
+
+    sync = os.fsync
+    monkeypatch.setattr(os, "fsync", second_writer)
+    write_atomically(Path("runs/suite.json"), "the last to end")
+    assert {path.name: path.read_text() for path in Path("runs").iterdir()} == {"suite.json": "the last to end"}
+
+
+def test_a_run_removes_what_a_kill_left_half_written(monkeypatch):
+    with monkeypatch.context() as killed:
+        for step in "replace", "unlink":
+            killed.setattr(Path, step, lambda *_: None)
+        write_atomically(Path("run/policy.safetensors"), "half")
+    Path("run/notes.partial").write_text("mine")
+    assert len(list(Path("run").iterdir())) == 2
+    tiny("vpg", steps=50, output_dir="run").learn()
+    assert [path.name for path in Path("run").glob("*.partial")] == ["notes.partial"]
