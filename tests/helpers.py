@@ -26,6 +26,7 @@ CONTINUOUS = [name for name, cls in ALGORITHMS.items() if "bounded" in cls.actio
 OFF_POLICY = [name for name in CONTINUOUS if name not in ON_POLICY]  # DQN has tests of its own
 MEMORYLESS = [name for name in CONTINUOUS if name != "recurrent_ppo"]  # they can update on any batch
 slow = pytest.mark.slow
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 without_compiler = pytest.mark.skipif(why_no_compiler() is not None, reason="needs a C++ compiler")
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+Array = np.ndarray | Tensor
+
 
 @dataclass
 class Batch:
@@ -35,11 +37,12 @@ class Samples:
     weight: np.ndarray
     extras: dict[str, np.ndarray]
 
-    def batches(self, count: int, encode: Callable[[np.ndarray], np.ndarray], device: torch.device) -> list[Batch]:
+    def batches(self, count: int, encode: Callable[[np.ndarray], Array], device: torch.device) -> list[Batch]:
         """Normalise all rows at once, and split them into `count` equal batches."""
 
-        def split(array: np.ndarray) -> tuple[Tensor, ...]:
-            return torch.from_numpy(np.ascontiguousarray(array)).to(device).chunk(count)
+        def split(array: Array) -> tuple[Tensor, ...]:
+            tensor = array if isinstance(array, Tensor) else torch.from_numpy(np.ascontiguousarray(array))
+            return tensor.to(device).chunk(count)
 
         scalars = [np.asarray(values, np.float32) for values in (self.reward, self.discount, self.weight)]
         reward, discount, weight = map(split, scalars)

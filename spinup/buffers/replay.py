@@ -17,6 +17,7 @@ from spinup.envs.source import Env
 from spinup.envs.spec import Spec
 from spinup.envs.training import Step
 from spinup.errors import TrainingError, UsageError, warn
+from spinup.fast.pixels import normalizing_for
 from spinup.seeding import CPU, derive_seed
 
 # Many batches share one draw, but it should still fit the cache.
@@ -137,10 +138,11 @@ class Replay:
         self._fit_normalizer()
         rows = min(_MOST_ROWS_PER_DRAW, _MOST_BYTES_PER_DRAW // (8 * self.spec.rows.width))
         at_once = 1 if self.listeners else max(rows // self._batch_size, 1)
+        encode = normalizing_for(self._device, self._normalizer)
         for first in range(0, count, at_once):
             updates = np.arange(first, min(first + at_once, count))
             samples = self.sample(self._batch_size, Burst(updates, count, progress))
-            yield from samples.batches(len(updates), self._normalizer, self._device)
+            yield from samples.batches(len(updates), encode, self._device)
 
     def _spinup_columns(self, progress: float) -> dict[str, float]:
         return {key: value for each in self.wrappers for key, value in each._spinup_columns(progress).items()}

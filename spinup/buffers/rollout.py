@@ -11,6 +11,7 @@ from spinup.buffers.batch import Batch
 from spinup.envs.normalizer import Normalizer
 from spinup.envs.training import Step
 from spinup.errors import TrainingError
+from spinup.fast.pixels import normalizing_for
 
 _FIELDS = ("obs", "action", "reward", "next_obs", "terminated", "episode_end")
 
@@ -41,16 +42,17 @@ class Rollout:
             if len(values) != len(fields["obs"]):
                 raise TrainingError(f"act() returned the extra {key!r} on some steps only; return it on all.")
 
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(self._device)
+        def tensor(array: np.ndarray | Tensor) -> Tensor:
+            return torch.as_tensor(array, device=self._device)
 
+        encode = normalizing_for(self._device, self._normalizer)
         reward = tensor(fields["reward"].astype(np.float32))
         yield Batch(
-            obs=tensor(self._normalizer(fields["obs"])),
+            obs=tensor(encode(fields["obs"])),
             action=tensor(fields["action"]),
             reward=reward,
             discount=tensor(np.where(fields["terminated"], 0, self._gamma).astype(np.float32)),
-            next_obs=tensor(self._normalizer(fields["next_obs"])),
+            next_obs=tensor(encode(fields["next_obs"])),
             weight=torch.ones_like(reward),
             extras={key: tensor(values) for key, values in extras.items()},
             episode_end=tensor(fields["episode_end"]),

@@ -1,4 +1,4 @@
-"""What a run asks of its process: threads, the allocator, and a clean answer to signals."""
+"""What a run asks of its process: threads, repeatable sums, the allocator, and a clean answer to signals."""
 
 import contextlib
 import ctypes
@@ -19,6 +19,16 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def repeatable_convolutions() -> Iterator[None]:
+    """Some of cuDNN's gradients add up in a changing order, so that no two runs would be the same."""
+    before, torch.backends.cudnn.deterministic = torch.backends.cudnn.deterministic, True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.deterministic = before
 
 
 def keep_freed_memory(even_huge: bool = False) -> None:

@@ -9,7 +9,7 @@ from spinup.core.families import Experience
 from spinup.core.monitor import Callback
 from spinup.core.parts import Training
 from spinup.core.policy import Policy
-from spinup.core.process import StopSignals, keep_freed_memory, torch_threads
+from spinup.core.process import StopSignals, keep_freed_memory, repeatable_convolutions, torch_threads
 from spinup.core.setup import Setup
 from spinup.envs.source import Env
 from spinup.errors import EXIT_UNFINISHED, EnvFailed, TrainingError, UsageError, note_receiver, warn
@@ -36,6 +36,7 @@ def open_training(setup: Setup, family: Family, callbacks: Sequence[Callback]) -
     with contextlib.ExitStack() as stack:
         signals = stack.enter_context(StopSignals())
         stack.enter_context(torch_threads(config.threads))
+        stack.enter_context(repeatable_convolutions())
         stack.enter_context(side_stream(derive_seed(config.seed, "train"), plan.device))
         envs, test_envs = stack.enter_context(setup.envs.opened(config, plan.spec, plan.seed_bits))
         stack.enter_context(plan.folder.locked())

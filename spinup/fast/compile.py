@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import torch
 
 from spinup.errors import describe, note
+from spinup.fast.cuda_graph import recorded_if_possible
 from spinup.fast.toolchain import remove_broken_library, why_it_failed
 
 P = ParamSpec("P")
@@ -78,6 +79,7 @@ class _Compiler:
             options = options | _ON_A_GPU
         known = set(list_options())  # they are private, and come and go
         graph: Any = inductor(module, examples, {name: value for name, value in options.items() if name in known})
+        graph = recorded_if_possible(graph, module, examples)
 
         def run(*inputs: Any) -> Sequence[Any]:
             outputs: Sequence[Any] = graph(*inputs)

@@ -4,6 +4,7 @@ import dataclasses
 import os
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -11,9 +12,12 @@ from helpers import (
     CONTINUOUS,
     MEMORYLESS,
     DoubleDQN,
+    ReplayRecorder,
+    RolloutRecorder,
     assert_same_weights,
     check_resumes_exactly,
     needs_compiler,
+    needs_gpu,
     start,
     stop_at,
     tiny,
@@ -26,7 +30,7 @@ import spinup
 from spinup.algos import ALGORITHMS
 from spinup.fast.compile import compiling
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+pytestmark = needs_gpu
 MODES = ["off", pytest.param("on", marks=without_compiler)]
 PROBE = np.random.default_rng(0).uniform(-0.6, 0.6, (20, 2))
 
@@ -87,6 +91,43 @@ def test_resumes_exactly(name, mode, interrupt_at):
 @pytest.mark.parametrize("mode", MODES)
 def test_resumes_exactly_with_hindsight_and_priorities(mode, interrupt_at):
     check_resumes_exactly(interrupt_at, "sac", "Line-v0", replay="her+nstep+per", device="cuda", compile=mode)
+
+
+@pytest.mark.parametrize("family", [ReplayRecorder, RolloutRecorder])
+@pytest.mark.parametrize("normalize_obs", [False, True])
+def test_batches_of_images_equal_those_on_the_cpu(family, normalize_obs):
+    seeing = type("Seeing", (family,), {"observation_kinds": ("vector", "image")})
+    on_cpu, on_gpu = (
+        tiny(seeing, "SpotGoal-v0", normalize_obs=normalize_obs, device=device, output_dir=device)
+        for device in ("cpu", "cuda")
+    )
+    for algorithm in on_cpu, on_gpu:
+        algorithm.learn()
+    for field in "obs", "next_obs":
+        assert torch.equal(on_gpu.seen(field).cpu(), on_cpu.seen(field))
+
+
+def large_images(env_id):
+    """cuDNN's unrepeatable kernels are for larger images than the toys'."""
+    return lambda: gym.wrappers.ResizeObservation(gym.make(env_id), (84, 84))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("name", "env"), [("sac", "Spot-v0"), ("dqn", "SpotChoice-v0"), ("ppo", "Spot-v0")])
+def test_resumes_exactly_on_images(name, env, mode, interrupt_at):
+    check_resumes_exactly(interrupt_at, name, large_images(env), frame_stack=2, device="cuda", compile=mode)
+
+
+@pytest.mark.parametrize("name", ["dqn", "ppo", "trpo", "recurrent_ppo"])
+def test_resumes_exactly_with_masks(name, interrupt_at):
+    check_resumes_exactly(interrupt_at, name, "Gate-v0", num_envs=2, lr_schedule="cosine", device="cuda")
+
+
+def test_a_run_starts_from_a_policy_of_the_cpu():
+    source = tiny("sac", output_dir="source")
+    source.learn()
+    tiny("sac", init_from="source", update_after=200, updates_per_step=0.001, device="cuda", output_dir="run").learn()
+    np.testing.assert_allclose(spinup.load_policy("run")(PROBE), spinup.load_policy("source")(PROBE), atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["ppo", "sac", "crossq"])

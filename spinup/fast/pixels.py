@@ -1,0 +1,17 @@
+"""Scaling a batch's pixels on the GPU. On the CPU it takes longer than the GPU's whole update."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spinup.envs.normalizer import Normalizer
+
+
+def normalizing_for(device: torch.device, normalizer: Normalizer) -> Callable[[np.ndarray], np.ndarray | Tensor]:
+    """`normalizer`, or a function that gives the same numbers on the device."""
+    if device.type == "cpu" or normalizer.pixel_scales is None or normalizer.normalize or normalizer.goal_parts:
+        return normalizer
+    scales = torch.from_numpy(normalizer.pixel_scales).to(device)
+    return lambda raw: torch.from_numpy(np.ascontiguousarray(raw)).to(device) * scales
