@@ -70,7 +70,7 @@ def mujoco(suites: Suites) -> Parts:
     million = suites["off-policy-1m"]
     to_1m, eta = million.curves(), million.curves("EreEta", method="SOP")
     td7_and_sac = figures.longest(suites["td7-300k"].curves() + to_300k + to_1m)
-    newer = [curve for name in ("td7", "td7-300k", "short") for curve in suites[name].curves()]
+    newer = [curve for name in ("td7", "short") for curve in suites[name].curves()]
     return parts | {
         "sources": ["\n".join(f"- **{name}.** {source['about']}" for name, source in PUBLISHED["sources"].items())],
         "swimmer": [table(tables.returns(swimmer))],
@@ -85,6 +85,7 @@ def mujoco(suites: Suites) -> Parts:
         ],
         "newer": [table(tables.returns(newer))],
         "td7": [table(tables.beside_sac(td7_and_sac, "TD7", 300_000, PUBLISHED, "a public rerun"), 1)],
+        "td7-recent": [table(tables.recent_beside_sac(td7_and_sac, "TD7", 200_000, 300_000), 1)],
     }
 
 

@@ -189,6 +189,19 @@ def beside_sac(curves: Sequence[Curve], method: str, steps: int, published: dict
     return table
 
 
+def recent_beside_sac(curves: Sequence[Curve], method: str, start: int, stop: int) -> Table:
+    """Each run's mean over its evaluations after `start` and up to `stop`, which one bad evaluation moves less."""
+    table = [["Task", method, "SAC", "Ratio"]]
+    for env, methods in by_env_and_method(curves).items():
+        if method in methods and "SAC" in methods:
+            ours, sac = (
+                [float(run.y[(run.x > start) & (run.x <= stop)].mean()) for run in methods[name]]
+                for name in (method, "SAC")
+            )
+            table.append([env, _score(ours), _score(sac), _ratio_text(statistics.mean(ours) / statistics.mean(sac))])
+    return table
+
+
 def success_at(curves: Sequence[Curve], steps: int) -> Table:
     rows = [
         [method, _median_and_each([_score_at(run, steps) for run in runs], "{:.0%}".format)]

@@ -123,6 +123,12 @@ def test_a_longer_run_is_compared_with_the_peer_at_its_own_budget():
     assert tables.against(runs, 1, PUBLISHED, "Tianshou", "at_1M")[1:] == [["SAC, 1M", "", "HalfCheetah"]]
 
 
+def test_recent_scores_leave_out_what_came_before_and_after():
+    runs = [curve("TD7", "Ant-v4", [999, 10, 50], 100), curve("TD7", "Hopper-v4", [1, 2, 3], 100)]
+    runs += [curve("SAC", "Ant-v4", [999, 30, 10, 999], 100)]
+    assert tables.recent_beside_sac(runs, "TD7", 100, 300)[1:] == [["Ant-v4", "30", "20", "1.50"]]
+
+
 def test_a_method_stands_beside_sac_at_the_same_step_on_the_tasks_that_both_have_run():
     runs = [curve("SOP+ERE", env, [0, 300], 500_000) for env in ("Humanoid-v4", "Swimmer-v4", "Ant-v4")]
     runs += [curve("SAC", env, [200, 999], 1_000_000) for env in ("Humanoid-v4", "Swimmer-v4", "Swimmer-v4")]
