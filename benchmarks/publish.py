@@ -159,12 +159,12 @@ def inventory(suites: Suites) -> Parts:
 
 
 def headlines(suites: Suites) -> Parts:
-    sections = {"on-policy": "sources", "off-policy": "sources", "sac-300k": "at_300k"}
-    sections |= {"off-policy-300k": "at_300k", "off-policy-1m": "at_1M"}
-    sides = [
-        tables.against(suites[name].curves(), suites[name].suite.report.last, PUBLISHED, "Tianshou", section)
-        for name, section in sections.items()
-    ]
+    sections = {("on-policy",): "sources", ("off-policy",): "sources"}
+    sections |= {("sac-300k", "off-policy-300k"): "at_300k", ("off-policy-1m",): "at_1M"}
+    sides = []
+    for names, section in sections.items():
+        curves = [curve for name in names for curve in suites[name].curves()]
+        sides.append(tables.against(curves, suites[names[0]].suite.report.last, PUBLISHED, "Tianshou", section))
     defaults = suites["fetch-auto"].curves() + suites["slide"].curves()
     return {
         "medians": [table(joined(*sides), 3)],
