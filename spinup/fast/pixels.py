@@ -1,12 +1,21 @@
 """Scaling a batch's pixels on the GPU. On the CPU it takes longer than the GPU's whole update."""
 
 from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from spinup.envs.normalizer import Normalizer
+
+class Normalizer(Protocol):
+    """What is needed of the one in `spinup.envs`, which is a layer above."""
+
+    pixel_scales: Any
+    normalize: bool
+    goal_parts: Any
+
+    def __call__(self, raw: np.ndarray, /) -> np.ndarray: ...
 
 
 def normalizing_for(device: torch.device, normalizer: Normalizer) -> Callable[[np.ndarray], np.ndarray | Tensor]:
