@@ -177,28 +177,30 @@ def shares(curves: Sequence[Curve], published: dict[str, Any], budget: str) -> T
     return table
 
 
+def _paired_with_sac(curves: Sequence[Curve], method: str) -> Iterator[tuple[str, list[list[Curve]]]]:
+    """Each task that both have run, with the method's runs and then SAC's."""
+    for env, methods in by_env_and_method(curves).items():
+        if method in methods and "SAC" in methods:
+            yield env, [methods[method], methods["SAC"]]
+
+
 def beside_sac(curves: Sequence[Curve], method: str, steps: int, published: dict[str, Any], paper: str) -> Table:
     """On the tasks where both have run: the two means at that step, their ratio, and the ratio that `paper` reports."""
     table = [["Task", "Seeds", method, "SAC", "Ratio", f"Ratio in {paper}"]]
-    for env, methods in by_env_and_method(curves).items():
-        if method in methods and "SAC" in methods:
-            ours, sac = ([_score_at(run, steps) for run in methods[name]] for name in (method, "SAC"))
-            theirs = [_published(published, paper, env, name, f"at_{_steps_text(steps)}") for name in (method, "SAC")]
-            ratios = statistics.mean(ours) / statistics.mean(sac), theirs[0] / theirs[1]
-            table.append([env, f"{len(ours)} and {len(sac)}", _score(ours), _score(sac), *map(_ratio_text, ratios)])
+    for env, pair in _paired_with_sac(curves, method):
+        ours, sac = ([_score_at(run, steps) for run in runs] for runs in pair)
+        theirs = [_published(published, paper, env, name, f"at_{_steps_text(steps)}") for name in (method, "SAC")]
+        ratios = statistics.mean(ours) / statistics.mean(sac), theirs[0] / theirs[1]
+        table.append([env, f"{len(ours)} and {len(sac)}", _score(ours), _score(sac), *map(_ratio_text, ratios)])
     return table
 
 
 def recent_beside_sac(curves: Sequence[Curve], method: str, start: int, stop: int) -> Table:
     """Each run's mean over its evaluations after `start` and up to `stop`, which one bad evaluation moves less."""
     table = [["Task", method, "SAC", "Ratio"]]
-    for env, methods in by_env_and_method(curves).items():
-        if method in methods and "SAC" in methods:
-            ours, sac = (
-                [float(run.y[(run.x > start) & (run.x <= stop)].mean()) for run in methods[name]]
-                for name in (method, "SAC")
-            )
-            table.append([env, _score(ours), _score(sac), _ratio_text(statistics.mean(ours) / statistics.mean(sac))])
+    for env, pair in _paired_with_sac(curves, method):
+        ours, sac = ([float(run.y[(run.x > start) & (run.x <= stop)].mean()) for run in runs] for runs in pair)
+        table.append([env, _score(ours), _score(sac), _ratio_text(statistics.mean(ours) / statistics.mean(sac))])
     return table
 
 

@@ -1,4 +1,4 @@
-"""Scaling a batch's pixels on the GPU. On the CPU it takes longer than the GPU's whole update."""
+"""Scaling a batch's pixels on the GPU, so that they cross as bytes and not as floats."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
