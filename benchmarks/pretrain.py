@@ -3,7 +3,8 @@
 python benchmarks/pretrain.py [--data_dir data]
 
 A run is chosen by its last evaluation, and replaces the shipped policy only if that was lower. Choosing flatters that
-figure, so the policy is then scored on other episodes. scores.json keeps both.
+figure, so the policy is then scored on other episodes. scores.json keeps both. A task keeps its algorithm, since
+users' `--init_from pretrained:TASK` needs the same networks.
 """
 
 import argparse
@@ -43,6 +44,10 @@ def holds(job: Job, curve: Curve) -> bool:
     return len(theirs.y) == len(curve.y) and np.allclose(theirs.y, curve.y)
 
 
+def algorithm_of(policy_file: Path) -> str:
+    return read_policy(policy_file)["about"]["algorithm"]
+
+
 def ship(run: Path, task: str) -> None:
     saved = read_policy(run / "policy.safetensors")
     saved["about"]["config"] |= {"output_dir": None, "data_dir": "data"}  # places on the machine that trained it
@@ -59,7 +64,10 @@ def main() -> None:
         runs += [(curve, Path(jobs[curve.path].folder)) for curve in curves if holds(jobs[curve.path], curve)]
     shipped = json.loads(SCORES.read_text())
     for curve, folder in sorted(runs, key=lambda run: -run[0].y[-1]):
-        if curve.env in shipped and shipped[curve.env]["last_evaluation"] >= curve.y[-1]:
+        if curve.env in shipped and (
+            shipped[curve.env]["last_evaluation"] >= curve.y[-1]
+            or algorithm_of(FOLDER / f"{curve.env}.safetensors") != algorithm_of(folder / "policy.safetensors")
+        ):
             continue
         ship(folder, curve.env)
         mean = statistics.fmean(scores(curve.env, EPISODES, seed=10_000))

@@ -56,3 +56,16 @@ def test_a_folder_of_that_name_comes_first():
     agent = tiny("ppo", output_dir="pretrained:Ant-v4")
     agent.learn()
     assert spinup.load_policy("pretrained:Ant-v4").config.env == agent.config.env != "Ant-v4"
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "tasks"),
+    [
+        ("ppo", ["Ant", "Walker2d"]),
+        ("trpo", ["Hopper", "Swimmer"]),
+        ("sac", ["HalfCheetah", "Humanoid", "FetchReach", "FetchPush", "FetchPickAndPlace", "FetchSlide"]),
+    ],
+)
+def test_a_name_keeps_the_algorithm_that_init_from_needs(algorithm, tasks):
+    for task in tasks:
+        assert read_policy(FOLDER / f"{task}-v4.safetensors")["about"]["algorithm"] == algorithm
