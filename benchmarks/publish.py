@@ -69,7 +69,7 @@ def mujoco(suites: Suites) -> Parts:
     to_300k = suites["sac-300k"].curves() + suites["off-policy-300k"].curves()
     million = suites["off-policy-1m"]
     to_1m, eta = million.curves(), million.curves("EreEta", method="SOP")
-    td7_and_sac = figures.longest(suites["td7-300k"].curves() + to_300k + to_1m)
+    td7_and_sac = suites["td7-300k"].curves() + to_300k + to_1m
     newer = [curve for name in ("td7", "short") for curve in suites[name].curves()]
     return parts | {
         "sources": ["\n".join(f"- **{name}.** {source['about']}" for name, source in PUBLISHED["sources"].items())],
@@ -78,6 +78,7 @@ def mujoco(suites: Suites) -> Parts:
         "longer": [
             report(million),
             table(joined(tables.shares(to_300k, PUBLISHED, "at_300k"), tables.shares(to_1m, PUBLISHED, "at_1M"))),
+            table(tables.median_shares(to_1m, PUBLISHED, "at_1M"), 1),
         ],
         "sop": [
             table(tables.beside_sac(to_1m, "SOP+ERE", 1_000_000, PUBLISHED, "SOP's paper"), 1),

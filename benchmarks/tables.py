@@ -177,11 +177,30 @@ def shares(curves: Sequence[Curve], published: dict[str, Any], budget: str) -> T
     return table
 
 
+def median_shares(curves: Sequence[Curve], published: dict[str, Any], budget: str) -> Table:
+    """Each method's median and lowest share of Tianshou's score, over the tasks that it has run."""
+    by_method: dict[str, dict[str, float]] = {}
+    for env, method, runs in _cells(curves):
+        if (theirs := _published(published, "Tianshou", env, method, budget)) > 0:
+            by_method.setdefault(method, {})[task(env)] = statistics.mean(_finals(runs, 1)) / theirs
+    table = [["Method", "Steps", "Tasks", "Median share", "Lowest share"]]
+    for method, each in by_method.items():
+        lowest, where = min(zip(each.values(), each, strict=True))
+        figures = f"{statistics.median(each.values()):.2f}", f"{lowest:.2f} ({where})"
+        table.append([method, _budget(curves, method), f"{len(each)} of {len(published['envs'])}", *figures])
+    return table
+
+
 def _paired_with_sac(curves: Sequence[Curve], method: str) -> Iterator[tuple[str, list[list[Curve]]]]:
     """Each task that both have run, with the method's runs and then SAC's."""
     for env, methods in by_env_and_method(curves).items():
         if method in methods and "SAC" in methods:
-            yield env, [methods[method], methods["SAC"]]
+            yield env, [_one_for_each_seed(methods[name]) for name in (method, "SAC")]
+
+
+def _one_for_each_seed(runs: Sequence[Curve]) -> list[Curve]:
+    """The longest, since a shorter run of the same seed repeats its beginning, but for rounding."""
+    return list({run.seed: run for run in sorted(runs, key=lambda run: run.x[-1])}.values())
 
 
 def beside_sac(curves: Sequence[Curve], method: str, steps: int, published: dict[str, Any], paper: str) -> Table:

@@ -131,8 +131,22 @@ def test_recent_scores_leave_out_what_came_before_and_after():
 
 def test_a_method_stands_beside_sac_at_the_same_step_on_the_tasks_that_both_have_run():
     runs = [curve("SOP+ERE", env, [0, 300], 500_000) for env in ("Humanoid-v4", "Swimmer-v4", "Ant-v4")]
-    runs += [curve("SAC", env, [200, 999], 1_000_000) for env in ("Humanoid-v4", "Swimmer-v4", "Swimmer-v4")]
+    runs += [curve("SAC", env, [200, 999], 1_000_000) for env in ("Humanoid-v4", "Swimmer-v4")]
+    runs.append(replace(runs[-1], seed=1))
     assert sorted(tables.beside_sac(runs, "SOP+ERE", 1_000_000, PUBLISHED, "SOP's paper")[1:]) == [
         ["Humanoid-v4", "1 and 1", "300", "200", "1.50", "1.24"],  # 6,298 / 5,076
         ["Swimmer-v4", "1 and 2", "300", "200 ± 0", "1.50", ""],
     ]
+
+
+def test_a_longer_run_stands_in_for_its_own_seed_and_no_other():
+    short = [replace(curve("SAC", "Ant-v4", [score], 100), seed=seed) for seed, score in enumerate((999, 30))]
+    runs = [curve("TD7", "Ant-v4", [40], 100), curve("SAC", "Ant-v4", [10, 999], 100), *short]
+    assert tables.recent_beside_sac(runs, "TD7", 0, 100)[1:] == [["Ant-v4", "40", "20 ± 127", "2.00"]]
+
+
+def test_the_median_share_counts_tasks_and_names_the_lowest():
+    finals = [("Swimmer", 88), ("Swimmer", 176), ("Hopper", 3532), ("Ant", 2857)]  # Tianshou: 44, 3,532 and 5,714
+    runs = [curve("SAC", f"{env}-v4", [score], 1_000_000) for env, score in finals]
+    runs.append(curve("SOP+ERE", "Ant-v4", [9999], 1_000_000))
+    assert tables.median_shares(runs, PUBLISHED, "at_1M")[1:] == [["SAC", "1M", "3 of 6", "1.00", "0.50 (Ant)"]]
