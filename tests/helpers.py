@@ -50,6 +50,11 @@ def tiny(algorithm, env=None, **settings):
     return toys.Alarm.algorithm
 
 
+def few_updates(name):
+    """For tests of the bookkeeping around updates, which would be most of an off-policy run's time."""
+    return {"updates_per_step": 0.25} if name in OFF_POLICY else {}
+
+
 def tiny_flags(name, env="toys:Match-v0", **settings):
     values = tiny_settings(ALGORITHMS.get(name, spinup.OffPolicy), **settings)
     words = [word for key, value in values.items() for word in (f"--{key}", str(value).replace(" ", ""))]

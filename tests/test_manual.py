@@ -10,7 +10,7 @@ from pathlib import Path
 import fill_docs
 import pandas as pd
 import pytest
-from helpers import EXAMPLES, cli, slow, tiny
+from helpers import EXAMPLES, cli, few_updates, slow, tiny
 
 from spinup.algos import ALGORITHMS
 
@@ -85,7 +85,7 @@ def test_a_pages_python_runs(page, capsys):
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_reference_has_every_column_and_file_of_a_run(name):
-    history = tiny(name, "Line-v0" if name != "dqn" else None, output_dir="run").learn()
+    history = tiny(name, "Line-v0" if name != "dqn" else None, output_dir="run", **few_updates(name)).learn()
     columns = {re.sub("^(Average|Std|Max|Min)", "", column) for column in history}
     assert columns <= set(re.findall(r"`(\w+)`", PAGES["reference/log.md"]))
     patterns = re.findall(r"^\| `(.*?)`", PAGES["reference/run-folder.md"], re.MULTILINE)

@@ -15,6 +15,7 @@ from helpers import (
     DoubleDQN,
     assert_same_runs,
     assert_same_weights,
+    few_updates,
     needs_compiler,
     read_log,
     slow,
@@ -62,15 +63,16 @@ def test_reaches_the_best_action_in_lopsided_bounds(name):
 def test_repeats_under_a_seed_and_differs_under_another(name):
     for folder, seed in ("a", 0), ("b", 0), ("c", 1):
         torch.rand(3)  # the caller's generators must not matter
-        tiny(name, seed=seed, num_envs=2, output_dir=folder).learn()
+        tiny(name, seed=seed, num_envs=2, output_dir=folder, **few_updates(name)).learn()
     assert_same_runs("a", "b")
     assert not read_log("a").equals(read_log("c"))
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_watching_does_not_change_the_result(name):
-    plain = tiny(name, normalize_obs=True, test_every=10**6, output_dir="plain")
-    watched = tiny(name, normalize_obs=True, test_every=50, num_test_episodes=5, save_freq=1, output_dir="watched")
+    settings = few_updates(name) | {"normalize_obs": True}
+    plain = tiny(name, test_every=10**6, output_dir="plain", **settings)
+    watched = tiny(name, test_every=50, num_test_episodes=5, save_freq=1, output_dir="watched", **settings)
     plain.learn()
     watched.learn([lambda algorithm, row: (torch.rand(1), np.random.rand())])
     assert_same_weights(plain, watched)
@@ -78,7 +80,7 @@ def test_watching_does_not_change_the_result(name):
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_the_number_of_environments_does_not_change_the_amount_of_learning(name):
-    one, three, four = (tiny(name, num_envs=count, test_every=100).learn() for count in (1, 3, 4))
+    one, three, four = (tiny(name, num_envs=count, test_every=100, **few_updates(name)).learn() for count in (1, 3, 4))
     for history in three, four:
         assert history["TotalUpdates"].tolist() == one["TotalUpdates"].tolist()
         assert history["AverageTestEpRet"].notna().tolist() == [False, True, False, True]

@@ -15,7 +15,16 @@ import numpy as np
 import pytest
 import torch
 import toys
-from helpers import DoubleDQN, assert_same_runs, assert_same_weights, check_resumes_exactly, read_log, stop_at, tiny
+from helpers import (
+    DoubleDQN,
+    assert_same_runs,
+    assert_same_weights,
+    check_resumes_exactly,
+    few_updates,
+    read_log,
+    stop_at,
+    tiny,
+)
 
 import spinup
 from spinup.algos import ALGORITHMS
@@ -24,7 +33,7 @@ from spinup.algos import ALGORITHMS
 @pytest.mark.parametrize("name", ALGORITHMS)
 @pytest.mark.parametrize("num_envs", [1, 3])
 def test_every_method_resumes_exactly(name, num_envs, interrupt_at):
-    check_resumes_exactly(interrupt_at, name, num_envs=num_envs, normalize_obs=True)
+    check_resumes_exactly(interrupt_at, name, num_envs=num_envs, normalize_obs=True, **few_updates(name))
 
 
 @pytest.mark.parametrize("name", ["sac", "dqn"])

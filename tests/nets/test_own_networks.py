@@ -14,6 +14,7 @@ from helpers import (
     assert_same_runs,
     assert_same_weights,
     check_resumes_exactly,
+    few_updates,
     needs_compiler,
     slow,
     tiny,
@@ -47,7 +48,7 @@ def with_layer(name, layer):
 @pytest.mark.parametrize("layer", LAYERS)
 @pytest.mark.parametrize("name", METHODS)
 def test_a_deterministic_policy_is_deterministic_and_the_same_for_one_row_as_for_many(name, layer):
-    algorithm = tiny(with_layer(name, layer), output_dir="run")
+    algorithm = tiny(with_layer(name, layer), output_dir="run", **few_updates(name))
     algorithm.learn()
     policy, obs = spinup.load_policy("run", algorithm=type(algorithm)), np.random.default_rng(0).normal(size=(20, 2))
     np.testing.assert_allclose([policy.reset() or policy(row) for row in obs], policy.reset() or policy(obs), atol=1e-5)
