@@ -3,6 +3,7 @@
 pip install -c constraints.txt -e ".[bench]"
 python benchmarks/speed.py [--cases sac ppo] [--rounds 5] [--cores 1 2] [--csv FILE]
 python benchmarks/speed.py --against COMMIT    # this tree beside that commit, in place of the other libraries
+python benchmarks/speed.py --device cuda       # without SBX and the products
 
 Each contender is a process pinned to the same cores, with the same networks, batch and updates for each step.
 They take turns at short stretches of training, so that a noisy machine slows all alike. The first stretch
@@ -30,6 +31,7 @@ class Case:
     stretch: int  # steps in one turn
     contenders: tuple[str, ...]
     products: float = 0  # 256 x 256 x 256 matrix products in an update, on average
+    device: str = "cpu"
 
 
 ATARI = "ALE/Pong-v5"
@@ -94,6 +96,14 @@ def peer_env(case: Case) -> Any:
     return DummyVecEnv([lambda: FrameStackObservation(source.make(), 4)] * our_settings(case).get("num_envs", 1))
 
 
+def pause_when_idle(case: Case, pause: Pause) -> None:
+    """A GPU computes in the background, and a turn must not end before it has."""
+    import torch
+
+    torch.get_device_module(case.device).synchronize()
+    pause()
+
+
 def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
     if name == "commit":
         sys.path.insert(0, os.environ["TMPDIR"])
@@ -106,7 +116,8 @@ def train_ours(case: Case, name: str, cores: int, pause: Pause) -> None:
     settings["compile"] = "off" if name == "eager" else "on"
     with tempfile.TemporaryDirectory() as folder:
         cls = getattr(spinup, case.algorithm)
-        cls(case.env, threads=cores, output_dir=folder, quiet=True, **settings).learn([lambda *_: pause()])
+        algorithm = cls(case.env, device=case.device, threads=cores, output_dir=folder, quiet=True, **settings)
+        algorithm.learn([lambda *_: pause_when_idle(case, pause)])
 
 
 def train_peer(case: Case, library: str, cores: int, pause: Pause) -> None:
@@ -119,7 +130,7 @@ def train_peer(case: Case, library: str, cores: int, pause: Pause) -> None:
     module = "sbx" if library == "sbx" else "sb3_contrib" if case.algorithm == "TRPO" else "stable_baselines3"
     policy = "MultiInputPolicy" if "Fetch" in case.env else "CnnPolicy" if case.env == ATARI else "MlpPolicy"
     cls = getattr(importlib.import_module(module), case.algorithm)
-    model = cls(policy, peer_env(case), device="cpu", **peer_options(case))
+    model = cls(policy, peer_env(case), device=case.device, **peer_options(case))
     model.set_logger(importlib.import_module("stable_baselines3.common.logger").Logger(None, []))
     while True:
         model.learn(case.stretch, reset_num_timesteps=False)
@@ -127,7 +138,7 @@ def train_peer(case: Case, library: str, cores: int, pause: Pause) -> None:
             import jax
 
             jax.block_until_ready(jax.live_arrays())
-        pause()
+        pause_when_idle(case, pause)
 
 
 def multiply(case: Case, name: str, cores: int, pause: Pause) -> None:
@@ -173,7 +184,11 @@ def main() -> None:
     parser.add_argument("--cores", type=int, nargs="+", default=[1, 2], help="a table row for each of these counts")
     parser.add_argument("--csv", help="also write the table to this file")
     parser.add_argument("--against", metavar="COMMIT")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options, rows, cache = parser.parse_args(), [], tempfile.TemporaryDirectory()
+    if options.device != "cpu":
+        for label, case in CASES.items():
+            CASES[label] = replace(case, contenders=ALL[:3], products=0, device=options.device)
     if options.against:
         from compare_commits import unpack
 
