@@ -1,4 +1,4 @@
-"""Rebuild graphs/, and the tables of docs/benchmarks.md and the README, from benchmarks/results. It trains nothing.
+"""Rebuild graphs/, and the tables of the manual and the README, from benchmarks/results. It trains nothing.
 
 pip install -c constraints.txt -e ".[bench]"
 python benchmarks/publish.py
@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 import figures
 import pandas as pd
+import speed_tables
 import tables
 from finished import FETCH, HERE, MUJOCO, OTHERS, RESULTS, Results
 from matplotlib.figure import Figure
@@ -26,6 +27,7 @@ from spinup.runs.pretrained import FOLDER
 
 GRAPHS = HERE.parent / "graphs"
 PAGE, README = HERE.parent / "docs" / "benchmarks.md", HERE.parent / "README.md"
+MEASUREMENTS = PAGE.with_name("measurements.md")
 PUBLISHED = tomllib.loads((HERE / "published.toml").read_text())
 TEST_RETURN = "AverageTestEpRet"
 SCORES_TO_TIME = {"Swimmer": 100, "HalfCheetah": 5000, "Hopper": 2000, "Walker2d": 3000, "Ant": 2500, "Humanoid": 5000}
@@ -173,6 +175,12 @@ def headlines(suites: Suites) -> Parts:
     }
 
 
+def speed() -> Parts:
+    measured = pd.read_csv(RESULTS / "speed.csv")
+    plots.save(figures.speed(measured), GRAPHS / "speed.png")
+    return {"rates": [table(speed_tables.rates(measured), 1)], "costs": [table(speed_tables.costs(measured), 1)]}
+
+
 def draw_each_method(suites: Suites) -> None:
     for results in (suites[name] for name in ("on-policy", "off-policy", "td7", "short", "dqn")):
         curves, width = results.curves(), results.suite.report.smooth
@@ -195,10 +203,12 @@ def fill(page: str, texts: dict[str, str]) -> str:
 def main() -> None:
     suites = {name: Results(name) for name in (*MUJOCO, *FETCH, *OTHERS)}
     draw_each_method(suites)
-    plots.save(figures.speed(pd.read_csv(RESULTS / "speed.csv")), GRAPHS / "speed.png")
     sections = {PAGE: (inventory, each_task, mujoco, small_tasks, fetch, ablations), README: (headlines,)}
-    for path, writers in sections.items():
-        parts = {name: paragraphs for write in writers for name, paragraphs in write(suites).items()}
+    pages = {
+        path: {name: paragraphs for write in writers for name, paragraphs in write(suites).items()}
+        for path, writers in sections.items()
+    }
+    for path, parts in (pages | {MEASUREMENTS: speed()}).items():
         texts = {name: "\n\n".join(filter(None, each)) or "No run has finished yet." for name, each in parts.items()}
         path.write_text(fill(path.read_text(encoding="utf-8"), texts), encoding="utf-8")
 
