@@ -175,7 +175,7 @@ def headlines(suites: Suites) -> Parts:
     }
 
 
-def speed() -> Parts:
+def speed(_: Suites) -> Parts:
     measured = pd.read_csv(RESULTS / "speed.csv")
     plots.save(figures.speed(measured), GRAPHS / "speed.png")
     return {"rates": [table(speed_tables.rates(measured), 1)], "costs": [table(speed_tables.costs(measured), 1)]}
@@ -203,12 +203,13 @@ def fill(page: str, texts: dict[str, str]) -> str:
 def main() -> None:
     suites = {name: Results(name) for name in (*MUJOCO, *FETCH, *OTHERS)}
     draw_each_method(suites)
-    sections = {PAGE: (inventory, each_task, mujoco, small_tasks, fetch, ablations), README: (headlines,)}
-    pages = {
-        path: {name: paragraphs for write in writers for name, paragraphs in write(suites).items()}
-        for path, writers in sections.items()
+    sections = {
+        PAGE: (inventory, each_task, mujoco, small_tasks, fetch, ablations),
+        README: (headlines,),
+        MEASUREMENTS: (speed,),
     }
-    for path, parts in (pages | {MEASUREMENTS: speed()}).items():
+    for path, writers in sections.items():
+        parts = {name: paragraphs for write in writers for name, paragraphs in write(suites).items()}
         texts = {name: "\n\n".join(filter(None, each)) or "No run has finished yet." for name, each in parts.items()}
         path.write_text(fill(path.read_text(encoding="utf-8"), texts), encoding="utf-8")
 
