@@ -6,6 +6,7 @@ import pytest
 from helpers import ReplayRecorder, slow, tiny
 from replays import draw, filled
 from scipy.spatial.transform import Rotation
+from symmetries import median_errors, toward_the_object
 
 import spinup
 from spinup.envs.fetch_relocation import FetchRelocation, fetch_relocation
@@ -56,18 +57,6 @@ def test_the_mix_of_frames():
     sign, turn = FETCH.draw(np.random.default_rng(0), 40_000, 8).T
     assert [(sign < 0).mean(), (turn == 0).mean(), turn.max()] == pytest.approx([0.5, 1 / 8, 0.2886], abs=0.01)
     assert not FETCH.draw(np.random.default_rng(0), 100, 1)[:, 1].any()
-
-
-def toward_the_object(obs):
-    """Push at half speed. At full speed the object tumbles, and any two simulations drift apart."""
-    gap = obs["observation"][6:9] if len(obs["observation"]) == 25 else obs["desired_goal"] - obs["achieved_goal"]
-    return np.array([*(0.5 * gap[:2] / np.linalg.norm(gap[:2])), np.clip(20 * gap[2], -1, 1), -1])
-
-
-def median_errors(env_id, symmetry=None, policy=toward_the_object):
-    """In metres, after ten steps: of the gripper, and of the object."""
-    errors = spinup.check_symmetry(env_id, symmetry, policy=policy).observation
-    return [np.median(np.linalg.norm(part, axis=1)) for part in (errors["observation"][:, :3], errors["achieved_goal"])]
 
 
 @pytest.mark.parametrize("task", ["Reach", "Push", "PickAndPlace", "Slide"])
