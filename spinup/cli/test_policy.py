@@ -43,7 +43,9 @@ def _play(options: argparse.Namespace) -> None:
     elif not mode and not options.norender:
         print("There is no screen, so nothing is drawn; --video out.gif records without one.")
     with contextlib.ExitStack() as stack:
-        env = stack.enter_context(make_env_for(policy, options.env, mode, options.wrappers))
+        env = make_env_for(policy, options.env, mode, options.wrappers)
+        stack.callback(video.drop_renderer, env)
+        stack.enter_context(env)
         watch: Any = stack.enter_context(video.recording(env, options.video)) if options.video else lambda: None
         stack.enter_context(side_stream(options.seed))
         episodes = options.episodes or (1 if options.video else 100)

@@ -41,6 +41,15 @@ def follow_the_robot(env: Any) -> None:
         env.unwrapped.mujoco_renderer.camera_id = env.unwrapped.model.camera("track").id
 
 
+def drop_renderer(env: Any) -> None:
+    """Free a closed MuJoCo environment's viewer now. Left until Python exits, it prints tracebacks.
+
+    PyOpenGL keeps the stack that first imported it, so the environment itself may never be collected.
+    """
+    if getattr(env.unwrapped, "mujoco_renderer", None):
+        env.unwrapped.mujoco_renderer = None
+
+
 def why_rendering_failed(error: BaseException) -> UsageError:
     if "pygame" in str(error):
         return UsageError('This environment draws with pygame: pip install "gymnasium[classic-control]"')

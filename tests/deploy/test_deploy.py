@@ -92,10 +92,13 @@ def test_video(capsys, monkeypatch):
 
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs OSMesa (apt-get install libosmesa6)")
 @slow
-def test_mujoco_records_without_a_screen(monkeypatch):
+@pytest.mark.parametrize("backend", [None, "osmesa"])
+def test_mujoco_records_without_a_screen(monkeypatch, backend):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
         monkeypatch.delenv(name, raising=False)
     tiny("vpg", "Hopper-v4", steps=50, output_dir="run").learn()
+    if backend:
+        monkeypatch.setenv("MUJOCO_GL", backend)
     process = start("test_policy", "run", "-l", 12, "--video", "a.gif")
     assert "Traceback" not in process.communicate()[0]
     assert process.returncode == 0
