@@ -89,6 +89,15 @@ def test_td7_keeps_its_priorities_under_the_settings_for_robots_that_fall(env, e
     assert (config.target_every, config.replay) == expected
 
 
+@pytest.mark.parametrize(
+    ("env", "preset", "gamma"),
+    [("Hopper-v4", "auto", 0.997), ("Hopper-v4", "spinningup", 0.99), ("Walker2d-v4", "auto", 0.99)],
+)
+def test_sop_looks_further_ahead_on_hopper_alone(env, preset, gamma):
+    config = spinup.SOP(env, preset=preset, replay_size=100).config
+    assert (config.gamma, config.replay) == (gamma, "ere")
+
+
 def test_slides_settings_give_way_to_another_replay_or_preset():
     plain = spinup.SAC("FetchSlide-v4", replay="uniform").config
     assert (plain.replay, plain.lr_schedule) == ("uniform", "linear")
