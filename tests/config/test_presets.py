@@ -83,7 +83,10 @@ def test_sacs_settings_for_humanoid_reach_a_users_subclass_and_not_the_other_met
     assert [(each.layer_norm, each.replay) for each in configs] == [(True, "nstep")] * 2 + [(False, "uniform")] * 2
 
 
-@pytest.mark.parametrize(("env", "expected"), [("Walker2d-v5", (100, "nstep+lap")), ("HalfCheetah-v4", (250, "lap"))])
+@pytest.mark.parametrize(
+    ("env", "expected"),
+    [("Walker2d-v5", (100, "nstep+lap")), ("Humanoid-v4", (100, "nstep+lap")), ("HalfCheetah-v4", (250, "lap"))],
+)
 def test_td7_keeps_its_priorities_under_the_settings_for_robots_that_fall(env, expected):
     config = spinup.TD7(env, replay_size=100).config
     assert (config.target_every, config.replay) == expected
