@@ -3,8 +3,8 @@
 python benchmarks/pretrain.py [--data_dir data]
 
 A run is chosen by its last evaluation, and replaces the shipped policy only if that was lower. Choosing flatters that
-figure, so the policy is then scored on other episodes. scores.json keeps both. A task keeps its algorithm, since
-users' `--init_from pretrained:TASK` needs the same networks.
+figure, so the policy is then scored on other episodes. scores.json keeps both. A name keeps its algorithm, since
+users' `--init_from pretrained:NAME` needs the same networks. So a far better policy from another one gets a new name.
 """
 
 import argparse
@@ -25,11 +25,12 @@ from spinup.runs.policy_file import read_policy
 from spinup.runs.pretrained import FOLDER, PREFIX
 
 SCORES, EPISODES = FOLDER / "scores.json", 50
+SECOND_NAMES = {("Humanoid-v4", "sop"): "Humanoid-v4-sop"}
 
 
-def scores(task: str, episodes: int, seed: int) -> list[float]:
+def scores(name: str, episodes: int, seed: int) -> list[float]:
     """Each episode's success where the task tells it, and otherwise its return."""
-    policy = spinup.load_policy(PREFIX + task)
+    policy = spinup.load_policy(PREFIX + name)
     with make_env_for(policy) as env:
         played = play(env, policy, episodes, seed=seed)
         return [episode.total if episode.success is None else float(episode.success) for episode in played]
@@ -48,10 +49,10 @@ def algorithm_of(policy_file: Path) -> str:
     return read_policy(policy_file)["about"]["algorithm"]
 
 
-def ship(run: Path, task: str) -> None:
+def ship(run: Path, name: str) -> None:
     saved = read_policy(run / "policy.safetensors")
     saved["about"]["config"] |= {"output_dir": None, "data_dir": "data"}  # places on the machine that trained it
-    write_archive(FOLDER / f"{task}.safetensors", saved)
+    write_archive(FOLDER / f"{name}.safetensors", saved)
 
 
 def main() -> None:
@@ -64,17 +65,18 @@ def main() -> None:
         runs += [(curve, Path(jobs[curve.path].folder)) for curve in curves if holds(jobs[curve.path], curve)]
     shipped = json.loads(SCORES.read_text())
     for curve, folder in sorted(runs, key=lambda run: -run[0].y[-1]):
-        if curve.env in shipped and (
-            shipped[curve.env]["last_evaluation"] >= curve.y[-1]
-            or algorithm_of(FOLDER / f"{curve.env}.safetensors") != algorithm_of(folder / "policy.safetensors")
+        algorithm = algorithm_of(folder / "policy.safetensors")
+        name = SECOND_NAMES.get((curve.env, algorithm), curve.env)
+        if name in shipped and (
+            shipped[name]["last_evaluation"] >= curve.y[-1] or algorithm_of(FOLDER / f"{name}.safetensors") != algorithm
         ):
             continue
-        ship(folder, curve.env)
-        mean = statistics.fmean(scores(curve.env, EPISODES, seed=10_000))
+        ship(folder, name)
+        mean = statistics.fmean(scores(name, EPISODES, seed=10_000))
         about = {"method": curve.method, "steps": int(curve.x[-1]), "seed": curve.seed, "last_evaluation": curve.y[-1]}
-        shipped[curve.env] = about | {"score": round(mean, 2)}
+        shipped[name] = about | {"score": round(mean, 2)}
         SCORES.write_text(json.dumps(shipped, indent=2, sort_keys=True) + "\n")
-        print(curve.env, shipped[curve.env])
+        print(name, shipped[name])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from finished import Results
 from PIL import Image, ImageSequence
 from publish import GRAPHS
 
-from spinup.envs.source import EnvSource
+from spinup.deploy.policy import load_policy, make_env_for
 from spinup.naming import slug
 from spinup.runs.pretrained import PREFIX, pretrained_tasks
 
@@ -55,7 +55,7 @@ def main() -> None:
     for task, policy in policies.items():
         with tempfile.TemporaryDirectory() as folder:
             whole, small = Path(folder, "whole.gif"), GRAPHS / "videos" / f"{slug(task)}.gif"
-            steps = SECONDS * EnvSource(task).make().metadata["render_fps"]
+            steps = SECONDS * make_env_for(load_policy(policy)).metadata["render_fps"]
             words = ["test_policy", policy, "-d", "--len", str(steps), "--video", str(whole)]
             subprocess.run([sys.executable, "-m", "spinup.run", *words], check=True, stdout=subprocess.DEVNULL)
             shrink(whole, small)

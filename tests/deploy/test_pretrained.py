@@ -17,7 +17,7 @@ SCORES = json.loads(pretrain.SCORES.read_text())
 def test_the_promised_tasks_have_a_policy_and_a_score():
     robots = [f"Fetch{name}-v4" for name in ("Reach", "Push", "PickAndPlace", "Slide")]
     walkers = [f"{name}-v4" for name in ("Swimmer", "HalfCheetah", "Hopper", "Walker2d", "Ant", "Humanoid")]
-    assert pretrained_tasks() == sorted(SCORES) == sorted(robots + walkers)
+    assert pretrained_tasks() == sorted(SCORES) == sorted([*robots, *walkers, "Humanoid-v4-sop"])
     assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 5e6
     assert {read_policy(file)["about"]["config"]["output_dir"] for file in FOLDER.glob("*.safetensors")} == {None}
 
@@ -59,13 +59,15 @@ def test_a_folder_of_that_name_comes_first():
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "tasks"),
+    ("algorithm", "names"),
     [
-        ("ppo", ["Ant", "Walker2d"]),
-        ("trpo", ["Hopper", "Swimmer"]),
-        ("sac", ["HalfCheetah", "Humanoid", "FetchReach", "FetchPush", "FetchPickAndPlace", "FetchSlide"]),
+        ("ppo", ["Ant-v4", "Walker2d-v4"]),
+        ("trpo", ["Hopper-v4", "Swimmer-v4"]),
+        ("sac", ["HalfCheetah-v4", "Humanoid-v4"]),
+        ("sac", ["FetchReach-v4", "FetchPush-v4", "FetchPickAndPlace-v4", "FetchSlide-v4"]),
+        ("sop", ["Humanoid-v4-sop"]),
     ],
 )
-def test_a_name_keeps_the_algorithm_that_init_from_needs(algorithm, tasks):
-    for task in tasks:
-        assert read_policy(FOLDER / f"{task}-v4.safetensors")["about"]["algorithm"] == algorithm
+def test_a_name_keeps_the_algorithm_that_init_from_needs(algorithm, names):
+    for name in names:
+        assert read_policy(FOLDER / f"{name}.safetensors")["about"]["algorithm"] == algorithm
