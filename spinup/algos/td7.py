@@ -8,7 +8,7 @@ The actor and critics also see f(s) and g(f(s), a), from a copy of the encoder t
 prioritised by `lap`. Late in a run, tests use the checkpoint: the policy whose worst training episode was the best.
 
 Departures: layers are 128 wide and batches hold 128 rows, to suit a CPU; there are 5,000 random steps; the actor has
-DDPG's `saturation_penalty`; and until `checkpoint_after` tests use the current policy.
+DDPG's `saturation_penalty`; and until `checkpoint_after` tests use the current policy, unless `early_episodes` is set.
 `--preset td7-paper` has the paper's settings.
 """
 
@@ -83,7 +83,9 @@ class TD7(ActorCritic):
         policy_delay: Repeats = setting(2, "critic updates for each actor update")
         target_every: Repeats = setting(250, "updates between copies to the target networks")
         checkpoint_after: CountOrZero = setting(750_000, "updates before checkpoint_episodes applies")
-        checkpoint_episodes: int = setting(20, "episodes that judge a policy; 0 keeps no checkpoint", ge=0, le=1000)
+        checkpoint_episodes: int = setting(
+            20, "episodes that judge a policy after checkpoint_after; 0 keeps no checkpoint from then on", ge=0, le=1000
+        )
         early_episodes: int = setting(0, "episodes that judge a policy before checkpoint_after", ge=0, le=1000)
 
     policy_attributes = ("actor", "fixed", "checkpoint", "has_checkpoint")
