@@ -175,6 +175,7 @@ class TD7(ActorCritic):
             self.record, self.has_checkpoint = min(self.judged), True
             self.checkpoint[0].take(self.actor)
             self.checkpoint[1].take(self.fixed.net)
+            self._spinup.policy.normalizer.freeze_for_tests()
             self.may_update = True
         self.may_update |= min(self.judged) < self.record
 
@@ -184,7 +185,9 @@ class TD7(ActorCritic):
         self.judged, self.may_update = [], False
         if not self.is_late and self.critic_updates + owed >= self.config.checkpoint_after:
             self.is_late, self.record = True, self.record - 0.1 * abs(self.record)  # the worst of many is lower
-            self.has_checkpoint &= self.config.checkpoint_episodes > 0
+            if not self.config.checkpoint_episodes:
+                self.has_checkpoint = False
+                self._spinup.policy.normalizer.unfreeze()
         return owed
 
     def _spinup_unused(self, given: dict[str, Any]) -> dict[str, str]:

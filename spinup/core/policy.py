@@ -75,12 +75,13 @@ class Policy:
     def act(self, raw_obs: np.ndarray, explore: bool) -> np.ndarray:
         """Flat observations [N, width] -> actions in the algorithm's units."""
         with no_gradients():
-            output = self.algorithm.act(self.prepare(raw_obs), explore)
+            output = self.algorithm.act(self.prepare(raw_obs, explore), explore)
         return self.check(output, len(raw_obs))[0]
 
-    def prepare(self, raw_obs: np.ndarray) -> Tensor:
+    def prepare(self, raw_obs: np.ndarray, explore: bool = True) -> Tensor:
         """Flat observations [N, width] -> the networks' input, [N, obs_dim]."""
-        obs = torch.from_numpy(self.normalizer(raw_obs))
+        normalizer = self.normalizer if explore else self.normalizer.for_tests
+        obs = torch.from_numpy(normalizer(raw_obs))
         return self.features(obs if self._on_cpu else obs.to(self.device))
 
     def features(self, obs: Tensor) -> Tensor:

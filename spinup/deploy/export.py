@@ -52,7 +52,7 @@ class _Graph(nn.Module):
         return torch.cat([*vectors, *[inputs[-1].float()] * spec.masks, *images], dim=1)
 
     def _normalised(self, obs: Tensor) -> Tensor:
-        normalizer, rows = self._policy.normalizer, self._policy.spec.rows
+        normalizer, rows = self._policy.normalizer.for_tests, self._policy.spec.rows
         if normalizer.goal_parts:
             obs = torch.cat([obs, obs[:, normalizer.goal_parts[0]] - obs[:, normalizer.goal_parts[1]]], dim=1)
         if normalizer.pixel_scales is not None:

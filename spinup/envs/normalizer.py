@@ -1,5 +1,6 @@
 """From a flat raw observation to the networks' input."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ class Normalizer:
             self.pixel_scales = np.ones(spec.obs_dim, np.float32)
             for name, image in spec.images.items():
                 self.pixel_scales[spec.slices[name]] = 1 / image.brightest
-        self.load_state_dict({"count": 0, "mean": np.zeros(width), "variance": np.ones(width)})
+        self._frozen: Normalizer | None = None
+        self._set(0, np.zeros(width), np.ones(width))
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         """[..., rows, width] -> a new float32 array, [..., rows, obs_dim]."""
@@ -56,13 +58,34 @@ class Normalizer:
         count = self._count + len(rows)
         share, gap = len(rows) / count, rows.mean(0) - self._mean
         variance = (1 - share) * self._variance + share * rows.var(0) + share * (1 - share) * gap**2
-        self.load_state_dict({"count": count, "mean": self._mean + share * gap, "variance": variance})
+        self._set(count, self._mean + share * gap, variance)
+
+    @property
+    def for_tests(self) -> "Normalizer":
+        """For acting without exploration."""
+        return self._frozen or self
+
+    def freeze_for_tests(self) -> None:
+        """An old copy of a policy needs the statistics that it had then. Training's go on moving."""
+        self.unfreeze()
+        self._frozen = copy.copy(self) if self.normalize else None
+
+    def unfreeze(self) -> None:
+        self._frozen = None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"count": self._count, "mean": self._mean, "variance": self._variance}
+        state = {"count": self._count, "mean": self._mean, "variance": self._variance}
+        return state | ({"frozen": self._frozen.state_dict()} if self._frozen else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._count, self._mean, self._variance = state["count"], state["mean"], state["variance"]
+        self.unfreeze()
+        if "frozen" in state:
+            self.load_state_dict(state["frozen"])
+            self.freeze_for_tests()
+        self._set(state["count"], state["mean"], state["variance"])
+
+    def _set(self, count: int, mean: np.ndarray, variance: np.ndarray) -> None:
+        self._count, self._mean, self._variance = count, mean, variance
         self.shift = self._mean.astype(np.float32)
         self.scale = (1 / np.maximum(np.sqrt(self._variance), self._min_std)).astype(np.float32)
         # As [1, obs_dim]: NumPy is twice as quick on one observation when it has nothing to broadcast.

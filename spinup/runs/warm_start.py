@@ -83,6 +83,7 @@ def warm_start(tree: dict[str, Any], normalizer: Normalizer, config: Any) -> Non
         for name in target.keys() & source.keys():
             target[name].copy_(source[name])
     normalizer.load_state_dict(encoder)
+    normalizer.unfreeze()  # the new run tests its own policy
     if fresh := sorted({name.partition(".")[0] for name in target if name not in source}):
         warn(f"--init_from {path} has no weights for {', '.join(fresh)}; these start afresh.")
 

@@ -113,3 +113,18 @@ def test_an_early_checkpoint_is_dropped_if_none_is_kept_later():
     seen = []
     td7.learn([lambda algorithm, row: seen.append(algorithm.has_checkpoint)])
     assert seen == [True, False, False, False]
+
+
+def test_the_checkpoint_keeps_the_statistics_that_it_was_judged_with():
+    td7 = tiny("td7", early_episodes=1, normalize_obs=True, output_dir="run")
+    policy, obs, actions = td7._spinup.policy, np.array([0.3, -0.2], np.float32), []
+
+    def after_an_epoch(algorithm, row):
+        algorithm.record = np.inf  # so that no later policy replaces the checkpoint
+        actions.append(policy(obs))
+
+    td7.learn([after_an_epoch])
+    assert td7.has_checkpoint
+    assert not np.allclose(policy.normalizer.shift, policy.normalizer.for_tests.shift, atol=1e-3)
+    for action in [*actions[1:], spinup.load_policy("run")(obs)]:
+        np.testing.assert_array_equal(action, actions[0])
