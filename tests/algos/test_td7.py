@@ -1,6 +1,7 @@
 """TD7's target, its generations of encoders, its priorities and its checkpoints."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from torch import nn
 import spinup
 from spinup.algos.td7 import unit_size
 from spinup.buffers import Step
+from spinup.deploy.export import export_onnx
 
 
 class Linear(nn.Module):
@@ -109,10 +111,11 @@ def test_checkpoints_resume_exactly_and_reach_the_policy_file(interrupt_at):
 
 
 def test_an_early_checkpoint_is_dropped_if_none_is_kept_later():
-    td7 = tiny("td7", early_episodes=1, checkpoint_after=60, checkpoint_episodes=0)
+    td7 = tiny("td7", early_episodes=1, checkpoint_after=60, checkpoint_episodes=0, normalize_obs=True)
     seen = []
     td7.learn([lambda algorithm, row: seen.append(algorithm.has_checkpoint)])
     assert seen == [True, False, False, False]
+    assert td7._spinup.policy.normalizer.for_tests is td7._spinup.policy.normalizer
 
 
 def test_the_checkpoint_keeps_the_statistics_that_it_was_judged_with():
@@ -128,3 +131,11 @@ def test_the_checkpoint_keeps_the_statistics_that_it_was_judged_with():
     assert not np.allclose(policy.normalizer.shift, policy.normalizer.for_tests.shift, atol=1e-3)
     for action in [*actions[1:], spinup.load_policy("run")(obs)]:
         np.testing.assert_array_equal(action, actions[0])
+    assert export_onnx(spinup.load_policy("run"), Path("run.onnx")) < 1e-5
+
+    warm = tiny("td7", normalize_obs=True, init_from="run")._spinup.policy.normalizer
+    assert warm.for_tests is warm
+
+
+def test_the_checkpoints_statistics_resume_exactly(interrupt_at):
+    check_resumes_exactly(interrupt_at, "td7", toys.Match, early_episodes=2, normalize_obs=True)

@@ -23,7 +23,8 @@ STORED = Path(__file__).parents[1]
 def test_a_stored_folder_opens_and_continues(capsys, name, monkeypatch):
     """These are never written again: they stand for the folders that users have.
 
-    NAME-continued.txt is the log that the release which wrote the folder goes on to.
+    NAME-continued.txt is the log that the release which wrote the folder goes on to. The exception is TD7's
+    evaluation at step 150: that release tested its checkpoint with later observation statistics than its own.
     """
     if name.startswith("format-1"):
         monkeypatch.setattr(NumpyPolicy, "sample", lambda *arguments: None)  # that release drew from PyTorch
