@@ -94,9 +94,9 @@ def test_td7_keeps_its_priorities_under_the_settings_for_robots_that_fall(env, e
 
 @pytest.mark.parametrize(
     ("env", "preset", "episodes"),
-    [("Ant-v4", "auto", 5), ("Hopper-v5", "auto", 5), ("HalfCheetah-v4", "auto", 0), ("Ant-v4", "td7-paper", 1)],
+    [("Ant-v4", "auto", 5), ("Hopper-v5", "auto", 0), ("HalfCheetah-v4", "auto", 0), ("Ant-v4", "td7-paper", 1)],
 )
-def test_td7_keeps_a_checkpoint_from_the_start_on_robots_that_fall(env, preset, episodes):
+def test_td7_keeps_a_checkpoint_from_the_start_on_ant_alone(env, preset, episodes):
     assert spinup.TD7(env, preset=preset, replay_size=100).config.early_episodes == episodes
 
 
