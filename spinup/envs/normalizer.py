@@ -67,7 +67,7 @@ class Normalizer:
 
     def freeze_for_tests(self) -> None:
         """An old copy of a policy needs the statistics that it had then. Training's go on moving."""
-        self.unfreeze()
+        self.unfreeze()  # or each copy would hold the one before it
         self._frozen = copy.copy(self) if self.normalize else None
 
     def unfreeze(self) -> None:
