@@ -26,7 +26,7 @@ CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "vpg": ("VPG", "CartPole-v1", {}),
     "trpo": ("TRPO", "Hopper-v4", {"num_envs": 2}),
     "ppo": ("PPO", "Pendulum-v1", {"num_envs": 3}),
-    "ddpg": ("DDPG", "Hopper-v4", REPLAY),
+    "ddpg": ("DDPG", "Hopper-v4", REPLAY | {"replay": "uniform"}),
     "td3": ("TD3", "Pendulum-v1", REPLAY | {"num_envs": 3, "updates_per_step": 0.7}),
     "sac": ("SAC", "HalfCheetah-v4", REPLAY),
     "sop": ("SOP", "Hopper-v4", REPLAY | {"update_every": "episode", "ere": {"min_rows": 20}}),

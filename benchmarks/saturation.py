@@ -26,7 +26,7 @@ def train(method: Any, penalty: float, seed: int) -> tuple[float, float]:
 
     with tempfile.TemporaryDirectory() as folder:
         settings = {"steps": STEPS, "test_every": STEPS, "compile": "on", "quiet": True, "output_dir": folder}
-        log = Watched("Hopper-v4", saturation_penalty=penalty, seed=seed, **settings).learn()
+        log = Watched("Hopper-v4", replay="uniform", saturation_penalty=penalty, seed=seed, **settings).learn()
     return log["AverageTestEpRet"].iloc[-1], float(np.mean(sizes))
 
 

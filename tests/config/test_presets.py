@@ -109,6 +109,20 @@ def test_sop_looks_further_ahead_on_hopper_alone(env, preset, gamma):
     assert (config.gamma, config.replay) == (gamma, "ere")
 
 
+@pytest.mark.parametrize(
+    ("name", "env", "preset", "replay"),
+    [
+        ("ddpg", "Hopper-v4", "auto", "nstep"),
+        ("ddpg", "Walker2d-v5", "auto", "nstep"),
+        ("ddpg", "Hopper-v4", "spinningup", "uniform"),
+        ("ddpg", "HalfCheetah-v4", "auto", "uniform"),
+        ("td3", "Hopper-v4", "auto", "uniform"),
+    ],
+)
+def test_ddpg_alone_gets_multi_step_returns_where_its_critic_diverges(name, env, preset, replay):
+    assert getattr(spinup, name.upper())(env, preset=preset, replay_size=100).config.replay == replay
+
+
 def test_slides_settings_give_way_to_another_replay_or_preset():
     plain = spinup.SAC("FetchSlide-v4", replay="uniform").config
     assert (plain.replay, plain.lr_schedule) == ("uniform", "linear")
