@@ -51,16 +51,22 @@ def task(curves: Sequence[Curve], best: dict[str, Any]) -> Figure:
     return figure
 
 
-def wall_time(curves: Sequence[Curve]) -> Figure:
-    """From curves against time: a panel for each task, with one legend above them all."""
-    figure = plots.draw([replace(curve, x=curve.x / 60) for curve in curves], "Wall time (minutes)")
+def under_one_legend(figure: Figure) -> Figure:
+    """Swap the panels' legends for one above them all, where it hides no curve."""
     lines = {}
     for axes in figure.axes:
         legend = axes.get_legend()
         names = (text.get_text().rpartition(" (")[0] for text in legend.get_texts())  # seeds differ between panels
         lines |= dict(zip(names, legend.legend_handles, strict=True))
         legend.remove()
-        axes.set(xscale="log", xlim=(0.3, None))
-        axes.xaxis.set_major_formatter("{x:g}")
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines), frameon=False)
     return figure
+
+
+def wall_time(curves: Sequence[Curve]) -> Figure:
+    """From curves against time: a panel for each task."""
+    figure = plots.draw([replace(curve, x=curve.x / 60) for curve in curves], "Wall time (minutes)")
+    for axes in figure.axes:
+        axes.set(xscale="log", xlim=(0.3, None))
+        axes.xaxis.set_major_formatter("{x:g}")
+    return under_one_legend(figure)

@@ -52,6 +52,14 @@ def report(results: Results) -> str:
     return f"![Learning curves: {results.name}](../graphs/{results.name}/overview.png)"
 
 
+def crowded_report(results: Results) -> str:
+    """For curves that leave no room in a panel: the overview is drawn again, with its legend outside."""
+    if link := report(results):
+        figure = figures.under_one_legend(plots.draw(results.curves(), "steps", width=results.suite.report.smooth))
+        plots.save(figure, GRAPHS / results.name / "overview.png")
+    return link
+
+
 def table(rows: tables.Table, labels: int = 2) -> str:
     return tables.as_markdown(rows, labels) if len(rows) > 1 else ""
 
@@ -78,7 +86,7 @@ def mujoco(suites: Suites) -> Parts:
         "swimmer": [table(tables.returns(swimmer))],
         "ppo-tests": [table(tables.returns(suites["on-policy"].curves(TEST_RETURN, method="PPO")))],
         "longer": [
-            report(million),
+            crowded_report(million),
             table(joined(tables.shares(to_300k, PUBLISHED, "at_300k"), tables.shares(to_1m, PUBLISHED, "at_1M"))),
             table(tables.median_shares(to_1m, PUBLISHED, "at_1M"), 1),
         ],
