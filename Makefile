@@ -7,10 +7,7 @@ DEMO = $(BIN)/python -m spinup.run sac --env HalfCheetah-v4 --steps 100000 --exp
 
 # Exit status 75 means "saved, not finished".
 demo: $(VENV)/installed
-	$(DEMO) --max_time 300 || [ $$? -eq 75 ]
-	@echo
-	@echo "Train on:  make demo, or without a time limit:"
-	@echo "           $(DEMO)"
+	$(DEMO) --max_time 300 || { [ $$? -eq 75 ] && echo "Train on:  make demo, or the command above without --max_time"; }
 	@echo "Plot it:   $(BIN)/python -m spinup.run plot data/demo --out demo.png"
 	@echo "Watch it:  $(BIN)/python -m spinup.run test_policy data/demo -d --video demo.gif"
 
