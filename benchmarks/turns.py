@@ -1,5 +1,6 @@
 """Processes that take turns on the same pinned cores, so that a noisy machine slows all alike. Linux only."""
 
+import atexit
 import multiprocessing
 import os
 import resource
@@ -26,6 +27,7 @@ class Contender:
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs, cores, environment, work, args), daemon=True)
         self._process.start()
+        atexit.register(self._process.kill)  # a paused run would put off SIGTERM until its next step, for ever
         theirs.close()
         self.turns: list[Turn] = []
 
