@@ -1,6 +1,7 @@
 """The tables of docs/benchmarks.md, from curves. `publish.py` puts them there."""
 
 import math
+import re
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -239,6 +240,10 @@ def pretrained(shipped: dict[str, dict[str, Any]]) -> Table:
     return table
 
 
+def _short_cpu_name(name: str) -> str:
+    return re.sub(r"\(R\)| Processor| @", "", name)
+
+
 def minutes_to(curves: Sequence[Curve], goals: dict[str, float], cpus: dict[Path, str]) -> Table:
     """From curves against time. The methods whose median seed reaches the goal, the quickest first."""
 
@@ -251,7 +256,7 @@ def minutes_to(curves: Sequence[Curve], goals: dict[str, float], cpus: dict[Path
         seconds = {method: [first_reaching(run.x, run.y, goal) for run in runs] for method, runs in methods.items()}
         for method, each in sorted(seconds.items(), key=lambda item: statistics.median(item[1])):
             if math.isfinite(statistics.median(each)):
-                cpu = " and ".join(sorted({cpus[run.path] for run in methods[method]}))
+                cpu = ", ".join(sorted({_short_cpu_name(cpus[run.path]) for run in methods[method]}))
                 score = format(goal, ".0%" if "Success" in methods[method][0].column else ",")
                 table.append([env, method, cpu, score, _median_and_each(each, as_text)])
     return table

@@ -62,9 +62,10 @@ def test_minutes_to_a_score_list_the_quickest_method_first_and_leave_out_those_t
     scores = {"PPO": [[0, 0, 9], [0, 9, 0], [0, 0, 0]], "SAC": [[9, 0, 0]], "VPG": [[9, 9, 9], [0, 0, 0], [0, 0, 0]]}
     runs = [curve(method, "Ant-v4", values, every=90) for method, seeds in scores.items() for values in seeds]
     runs[0] = replace(runs[0], path=Path("other"))
-    assert tables.minutes_to(runs, {"Ant": 5}, {Path("run"): "A", Path("other"): "B"})[1:] == [
-        ["Ant-v4", "SAC", "A", "5", "1.5"],
-        ["Ant-v4", "PPO", "A and B", "5", "4.5 (4.5, 3.0, not reached)"],
+    cpus = {Path("run"): "AMD EPYC", Path("other"): "Intel(R) Xeon(R) Processor @ 2.80GHz"}
+    assert tables.minutes_to(runs, {"Ant": 5}, cpus)[1:] == [
+        ["Ant-v4", "SAC", "AMD EPYC", "5", "1.5"],
+        ["Ant-v4", "PPO", "AMD EPYC, Intel Xeon 2.80GHz", "5", "4.5 (4.5, 3.0, not reached)"],
     ]
 
 
