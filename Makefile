@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN = $(VENV)/bin
 DEMO = $(BIN)/python -m spinup.run sac --env HalfCheetah-v4 --steps 100000 --exp_name demo
@@ -29,7 +29,8 @@ docs: $(VENV)/installed-dev
 	@echo "Open build/site/index.html"
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit("spinup needs Python 3.11 or newer: make PYTHON=python3.11 ..." if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' || \
+		{ echo "spinup needs Python 3.14. Install it, or say where it is: make PYTHON=/path/to/python3.14"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python

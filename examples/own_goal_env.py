@@ -12,7 +12,7 @@ import spinup
 FLIP_Y = np.float32([1, -1])
 
 
-def mirror_the_simulator(env: "Point") -> None:
+def mirror_the_simulator(env: Point) -> None:
     env.position, env.goal = env.position * FLIP_Y, env.goal * FLIP_Y
 
 

@@ -68,5 +68,5 @@ def shown(value: object) -> str:
     """A user's value, short enough for a message."""
     try:
         return repr(value)[:80]
-    except (ValueError, RecursionError):  # thousands of digits, or of levels
+    except ValueError, RecursionError:  # thousands of digits, or of levels
         return f"<a huge {type(value).__name__}>"

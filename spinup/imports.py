@@ -8,14 +8,12 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from spinup.errors import UsageError, describe, did_you_mean
 
-T = TypeVar("T")
 
-
-def load_class(reference: str, base: type[T]) -> type[T]:
+def load_class[T](reference: str, base: type[T]) -> type[T]:
     """Run the named file or module, and return its subclass of `base`. Never call this on a run folder's text."""
     where, _, name = reference.rpartition(":")
     found = vars(load_module(where)).items()

@@ -1,10 +1,9 @@
 """The base of every group of settings, and the ranges that settings share. The ranges and `setting` are public."""
 
 import json
-import types
 import typing
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -62,22 +61,19 @@ class Settings(BaseModel):
         return value
 
 
-S = TypeVar("S", bound=Settings)
-
-
 def accepts(annotation: Any, kind: type) -> bool:
     """Whether a field of this type takes values of `kind` as they are."""
     origin, args = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
         return accepts(args[0], kind)
-    if origin in (typing.Union, types.UnionType):
+    if origin is typing.Union:
         return any(accepts(arg, kind) for arg in args)
     if origin is typing.Literal:
         return any(type(arg) is kind for arg in args)
     return (origin or annotation) is kind or annotation is Any
 
 
-def validate(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+def validate[S: Settings](cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     """Make `cls` from `values`, or raise one readable `BadSetting`."""
     for name in values:
         if name not in cls.model_fields:

@@ -22,7 +22,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
 }
 
 
-def find_algorithm(name: "str | type[Algorithm]") -> type[Algorithm]:
+def find_algorithm(name: str | type[Algorithm]) -> type[Algorithm]:
     """A class from what the user typed: a built-in name, `file.py:Class` or `package.module:Class`."""
     if isinstance(name, type) and issubclass(name, Algorithm):
         cls = name

@@ -39,7 +39,7 @@ class Result(BaseModel):
         return self
 
     @classmethod
-    def read(cls, path: Path) -> "Result":
+    def read(cls, path: Path) -> Result:
         content = read_json_object(path)
         if content.get("format_version") != RESULT_VERSION:
             raise UsageError(

@@ -57,7 +57,7 @@ class GoalJudge:
             _, kind, key = name.split(".", 2)
             values = self._storage.read(name, ids)
             present = np.flatnonzero(~np.isnan(values.reshape(len(ids), -1)).all(-1))
-            typed = values[present].astype({"b": bool, "f": np.float32}.get(kind[0], np.int64))
+            typed: np.ndarray = values[present].astype({"b": bool, "f": np.float32}.get(kind[0], np.int64))
             for row, value in zip(present, typed, strict=True):
                 infos[row][key] = value
         return iter(infos)

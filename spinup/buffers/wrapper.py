@@ -41,7 +41,7 @@ class Goals:
     weight: np.ndarray  # [M]
     desired: np.ndarray  # [M, goal width]; change it in place
 
-    def repeat(self, times: int) -> "Goals":
+    def repeat(self, times: int) -> Goals:
         """Each row `times` times in a row, which enlarges the batch."""
         return Goals(*(np.repeat(values, times, axis=0) for values in (self.ids, self.weight, self.desired)))
 
@@ -67,7 +67,7 @@ class Wrapper:
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__.lower())
 
-    def __init__(self, inner: "ReplayBuffer | Wrapper", **settings: Any) -> None:
+    def __init__(self, inner: ReplayBuffer | Wrapper, **settings: Any) -> None:
         if not isinstance(inner, ReplayBuffer | Wrapper):
             raise UsageError(f"{type(self).__name__} wraps a ReplayBuffer or another wrapper, not {inner!r}.")
         if not issubclass(self.Config, Settings):

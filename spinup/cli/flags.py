@@ -22,7 +22,7 @@ def parse_value(text: str) -> Any:
             warnings.simplefilter("ignore")  # Python's remarks on text that is not code
             node = ast.parse(text.strip(), mode="eval").body
         return text if isinstance(node, ast.Name | ast.Attribute) and text.lower() not in _WORDS else _literal(node)
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError:
         return text
 
 

@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
     if options.scheduler and not options.workers:
         raise UsageError("With --scheduler, add --workers: the number of trials to run at a time.")
 
-    def run(jobs: Sequence["Job"]) -> Iterator[tuple["Job", "Ending"]]:
+    def run(jobs: Sequence[Job]) -> Iterator[tuple[Job, Ending]]:
         left = options.max_time and options.max_time - (time.monotonic() - began)
         return iter(()) if options.max_time and left <= 0 else execute(jobs, options.workers, options.scheduler, left)
 

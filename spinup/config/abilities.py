@@ -16,6 +16,7 @@ def takes_masks(cls: AlgorithmClass) -> bool:
         if "takes_masks" in vars(base):
             return bool(vars(base)["takes_masks"])
         methods = {name for name, value in vars(base).items() if inspect.isfunction(value)}
+        methods.discard("__annotate_func__")  # Python adds it to a class that annotates an attribute
         if methods - {"networks", "make_cnn"} and not base.__module__.startswith("spinup."):
             return False
     return False

@@ -1,7 +1,7 @@
 """Settings that are newer than some run folders, or than some users' classes."""
 
-import inspect
-from typing import Any, TypeVar
+from annotationlib import Format, get_annotations
+from typing import Any
 
 from spinup.settings import Settings
 
@@ -14,16 +14,15 @@ _NEWER_THAN_CLASSES: dict[str, Any] = {
     "lr_schedule": None, "demos": None, "demo_share": 0.25, "track": None, "log_info": (),
 }  # fmt: skip
 
-S = TypeVar("S", bound=Settings)
-
 
 def taken_names(config: type[Settings]) -> list[str]:
     """The newer settings that a user's Config declares itself. They are that class's, and spinup leaves them alone."""
     own = [base for base in config.__mro__ if not base.__module__.startswith("spinup.")]
-    return [name for name in _NEWER_THAN_CLASSES if any(name in inspect.get_annotations(base) for base in own)]
+    declared = {name for base in own for name in get_annotations(base, format=Format.FORWARDREF)}
+    return [name for name in _NEWER_THAN_CLASSES if name in declared]
 
 
-def as_spinup_reads(config: S) -> S:
+def as_spinup_reads[S: Settings](config: S) -> S:
     taken = taken_names(type(config))
     return config.model_copy(update={name: _NEWER_THAN_CLASSES[name] for name in taken}) if taken else config
 

@@ -93,7 +93,7 @@ class RunConfig(Watching, Stopping):
             raise ValueError(f"nests deeper than the limit of {DEEPEST} levels")
         try:
             json.dumps(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 "takes numbers, text, lists and dicts; for other objects pass a factory as the env"
             ) from None

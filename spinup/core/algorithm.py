@@ -49,7 +49,7 @@ class Algorithm(ABC):
     def __init__(self, env: EnvLike | EnvSupply, *, test_env: EnvLike | None = None, **settings: Any) -> None:
         set_up(self, env, test_env, settings)
 
-    def learn(self, callbacks: Sequence[Callback] = ()) -> "pd.DataFrame":
+    def learn(self, callbacks: Sequence[Callback] = ()) -> "pd.DataFrame":  # noqa: UP037, for inspect.signature
         """Train, or continue what the run folder holds. Calls each `callback(algorithm, row)` after every epoch.
 
         Returns progress.txt; its `attrs` hold the "status" and the "output_dir".

@@ -20,7 +20,7 @@ class Clock:
         self.restart()
 
     @classmethod
-    def stopped(cls, progress: float) -> "Clock":
+    def stopped(cls, progress: float) -> Clock:
         """For a loaded policy."""
         clock = cls(1)
         clock._stopped_at = progress

@@ -25,7 +25,7 @@ class Episode(NamedTuple):
     success: bool | None  # at its last step; None while the task has never reported on success
     any_success: bool = False  # at any step
 
-    def after(self, reward: float, success: bool | None) -> "Episode":
+    def after(self, reward: float, success: bool | None) -> Episode:
         """One step longer."""
         latest = None if success is None and self.success is None else bool(success)
         return Episode(self.total + reward, self.length + 1, latest, self.any_success or bool(success))
@@ -62,7 +62,7 @@ class Metrics:
             try:
                 arrays = _on_the_cpu(values)
                 numbers = np.concatenate(arrays, axis=None, dtype=np.float64)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise TrainingError(
                     f"update() returned {values[0]!r} as {name!r}; return numbers or tensors."
                 ) from None

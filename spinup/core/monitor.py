@@ -170,5 +170,5 @@ def _as_number(value: Any) -> float:
     """NaN for anything but one number."""
     try:
         return math.nan if isinstance(value, str | bytes) else float(value.item() if hasattr(value, "item") else value)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return math.nan

@@ -73,7 +73,7 @@ class Training:
             self.monitor.episodes.forget(lanes)
             self.policy.algorithm.end_episode(self.policy.tensor(lanes))
 
-    def history(self) -> "pd.DataFrame":
+    def history(self) -> "pd.DataFrame":  # noqa: UP037, for inspect.signature
         frame = self.monitor.log.frame()
         frame.attrs.update(status=self.status, output_dir=str(self.plan.folder.path))
         return frame

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+from annotationlib import Format
 from pathlib import Path
 from typing import Any
 
@@ -125,8 +126,8 @@ class Policy:
 
 def _takes_one_argument(method: Any) -> bool:
     try:
-        inspect.signature(method).bind("self", "argument")
-    except (TypeError, ValueError):
+        inspect.signature(method, annotation_format=Format.FORWARDREF).bind("self", "argument")
+    except TypeError, ValueError:
         return False
     return True
 
@@ -137,5 +138,5 @@ def _to_numpy(value: Any) -> np.ndarray:
         return np.array(value)
     try:
         return value.numpy().copy()
-    except (RuntimeError, TypeError):  # it is on a GPU or has a gradient; always forcing is several times slower
+    except RuntimeError, TypeError:  # it is on a GPU or has a gradient; always forcing is several times slower
         return value.numpy(force=True).copy()

@@ -146,7 +146,7 @@ def _plausible_rows(policy: Policy, count: int) -> np.ndarray:
     ]
     for name, image in spec.images.items():
         rows[:, spec.slices[name]] = rng.integers(image.brightest + 1, size=rows[:, spec.slices[name]].shape)
-    mask = rng.random(rows[:, spec.mask_columns].shape) < 0.7
+    mask = np.asarray(rng.random(rows[:, spec.mask_columns].shape) < 0.7)
     mask[:, np.cumsum(spec.option_counts * spec.masks, dtype=int) - 1] = True
     frames = (spec.layout.flatten(spec.layout.unflatten(frame), (count,)) for frame in spec.rows.split(rows))
     return spec.rows.join(list(frames), mask)

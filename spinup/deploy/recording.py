@@ -73,7 +73,7 @@ def _new_storage(path: Path, env: Env, name: str) -> Any:
 
     try:
         spec = env.spec if env.spec and env.spec.to_json() else None
-    except (TypeError, ValueError):  # it holds objects that JSON cannot
+    except TypeError, ValueError:  # it holds objects that JSON cannot
         spec = None
     storage = MinariStorage.new(path, env.observation_space, env.action_space, spec, jpeg_encoding=False)
     storage.update_metadata({"dataset_id": name, "minari_version": minari.__version__})

@@ -8,7 +8,7 @@ from spinup.core.algorithm import Algorithm
 from spinup.errors import UsageError
 
 
-def saved_algorithm(identifier: str, named: "str | type[Algorithm] | None") -> type[Algorithm]:
+def saved_algorithm(identifier: str, named: str | type[Algorithm] | None) -> type[Algorithm]:
     name = short_name(identifier)
     if named is not None:
         cls = find_algorithm(named)

@@ -92,7 +92,7 @@ class DiscreteActions:
     shape: tuple[int, ...] = ()
     dtype: type = np.int64
 
-    def __init__(self, space: "spaces.Discrete[Any]") -> None:
+    def __init__(self, space: spaces.Discrete[Any]) -> None:
         self.space = space
         self.start, self.count = int(space.start), int(space.n)
 

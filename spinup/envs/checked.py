@@ -55,7 +55,7 @@ class CheckedEnv:
         try:
             reward = float(reward) if isinstance(reward, float) else float(np.asarray(reward).item())
             terminated, truncated = bool(terminated), bool(truncated)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise EnvFailed(
                 "The environment's step() must return one number as the reward and one bool for each flag, "
                 f"but returned {result[1]!r}, {result[2]!r} and {result[3]!r}."

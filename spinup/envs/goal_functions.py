@@ -51,7 +51,8 @@ class Batched:
         return self._by_row(achieved, desired, infos())
 
     def _by_row(self, achieved: np.ndarray, desired: np.ndarray, infos: Iterable[Any]) -> np.ndarray:
-        return np.array(list(map(self.function, achieved, desired, infos)), np.float32).reshape(len(achieved))
+        answers = map(self.function, achieved, desired, infos, strict=False)  # infos may be endless
+        return np.array(list(answers), np.float32).reshape(len(achieved))
 
     def _probe(self, achieved: np.ndarray, desired: np.ndarray) -> bool:
         # Real, reached and other rows' goals, so that both successes and failures are compared.
@@ -91,7 +92,7 @@ def rescaling_wrapper(env: Env, reward: GoalFunction) -> str | None:
     return None
 
 
-def _changes_rewards(wrapper: "gym.ObservationWrapper[Any, Any, Any]", reward: GoalFunction) -> bool:
+def _changes_rewards(wrapper: gym.ObservationWrapper[Any, Any, Any], reward: GoalFunction) -> bool:
     try:
         for distance in np.geomspace(1e-3, 1e2, 120):
             inner: Any = gym.vector.utils.create_empty_array(wrapper.env.observation_space, 1)

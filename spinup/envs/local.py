@@ -16,7 +16,7 @@ class LocalEnvs:
 
     def step(self, actions: np.ndarray) -> list[Outcome]:
         """One step of every lane."""
-        return list(map(CheckedEnv.step, self.lanes, actions))
+        return list(map(CheckedEnv.step, self.lanes, actions, strict=True))
 
     def step_some(self, lanes: Sequence[int], actions: Sequence[np.ndarray]) -> list[Outcome]:
         return [self.lanes[lane].step(action) for lane, action in zip(lanes, actions, strict=True)]

@@ -61,7 +61,7 @@ class Normalizer:
         self._set(count, self._mean + share * gap, variance)
 
     @property
-    def for_tests(self) -> "Normalizer":
+    def for_tests(self) -> Normalizer:
         """For acting without exploration."""
         return self._frozen or self
 

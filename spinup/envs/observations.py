@@ -72,7 +72,7 @@ class Part:
         for key in self.path:
             try:
                 observation = observation[key]
-            except (KeyError, IndexError, TypeError):
+            except KeyError, IndexError, TypeError:
                 raise ValueError(f"the part {self.name!r} of its space is missing") from None
         return observation
 

@@ -16,7 +16,7 @@ def arguments_for(kind: Preprocessing) -> dict[str, Any]:
     return {"frameskip": 1, "obs_type": "grayscale"} if kind == "atari" else {}
 
 
-def preprocess(env: "gym.Env[Any, Any]", kind: Preprocessing) -> "gym.Env[Any, Any]":
+def preprocess(env: gym.Env[Any, Any], kind: Preprocessing) -> gym.Env[Any, Any]:
     if kind == "atari":
         require("atari", "--preprocess atari")
         if not hasattr(env.unwrapped, "ale"):

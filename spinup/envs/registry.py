@@ -19,7 +19,7 @@ OLD_API = (
 )
 
 
-def make_by_id(full_id: str, kwargs: dict[str, Any]) -> "gym.Env[Any, Any]":
+def make_by_id(full_id: str, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
     module, _, env_id = full_id.rpartition(":")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # "out of date" notices for ids that the user chose on purpose
@@ -75,7 +75,7 @@ def _usable(versions: list[str]) -> str:
 def why_it_failed(env_id: str, kwargs: dict[str, Any], error: Exception) -> str:
     text, versions = str(error).lower(), versions_of(env_id)
     if "box2d" in text:
-        return f"{env_id} needs Box2D: pip install box2d pygame-ce"
+        return f'{env_id} needs Box2D: install SWIG (apt-get install swig), then pip install "gymnasium[box2d]"'
     if any(name in text for name in ("mujoco_py", "mujoco-py", "v2 and v3")) and versions[-1:] != [env_id]:
         return f"{env_id} needs the retired mujoco-py. Use {_usable(versions)}; scores differ a little by version."
     if "mujoco<3" in text and versions[-1:] != [env_id]:

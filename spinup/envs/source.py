@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -53,7 +54,8 @@ class EnvSource:
     def takes(self, argument: str) -> bool:
         """Whether a factory has a parameter of this name, which env_kwargs leaves open."""
         with contextlib.suppress(TypeError, ValueError):
-            return argument not in self.kwargs and argument in inspect.signature(self.factory()).parameters  # type: ignore[arg-type]
+            signature = inspect.signature(self.factory(), annotation_format=Format.FORWARDREF)  # type: ignore[arg-type]
+            return argument not in self.kwargs and argument in signature.parameters
         return False
 
     def configure(self, config: Any) -> bool:
@@ -135,7 +137,7 @@ def added_wrappers(env: Env) -> list[str]:
     return [name for name in names if name not in ("TimeLimit", "OrderEnforcing", "PassiveEnvChecker")]
 
 
-def wrappers_of(env: Env) -> Iterator["gym.Wrapper[Any, Any, Any, Any]"]:
+def wrappers_of(env: Env) -> Iterator[gym.Wrapper[Any, Any, Any, Any]]:
     while isinstance(env, gym.Wrapper):
         yield env
         env = env.env

@@ -74,7 +74,7 @@ class Spec:
         )
         return f"{parts} ({self.layout.width} inputs); {actions} actions"
 
-    def other_meaning(self, other: "Spec") -> str | None:
+    def other_meaning(self, other: Spec) -> str | None:
         """For a task with the same summary: why the same numbers would not mean the same there."""
         if self.action_space != other.action_space and (mine := _ranges(self.action_space)) != (
             theirs := _ranges(other.action_space)

@@ -82,7 +82,7 @@ class WorkerEnvs(LocalEnvs, contextlib.AbstractContextManager["WorkerEnvs"]):
                 if process.poll() is not None:  # a child of its own may be holding the pipe open
                     raise EOFError
             answer = pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise TrainingError(
                 f"Environment worker {worker} died with exit status {process.wait()}. "
                 "Run with --env_workers 0 to see why, or run the same command again."

@@ -89,7 +89,7 @@ class Adam(torch.optim.Optimizer):
     def lr(self, value: float) -> None:
         self._group["lr"] = value
 
-    def step(self, loss: Tensor | None = None, *, also: Sequence["Adam"] = ()) -> None:  # type: ignore[override]
+    def step(self, loss: Tensor | None = None, *, also: Sequence[Adam] = ()) -> None:  # type: ignore[override]
         """Take one step down the gradient of `loss`, and let the optimisers in `also` do so from the same pass.
 
         Without a loss, it uses the gradients that `backward()` left.
@@ -130,7 +130,7 @@ class Adam(torch.optim.Optimizer):
             return
         try:
             self._step_fused(grads)
-        except (AttributeError, TypeError):  # the private kernel is gone, or takes other arguments
+        except AttributeError, TypeError:  # the private kernel is gone, or takes other arguments
             _say_once(f"torch {torch.__version__} lacks the fused Adam step, so a slower one is used.")
             self._step_elementwise(grads)
 

@@ -7,16 +7,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 
 from spinup.errors import describe, note
 from spinup.fast.cuda_graph import recorded_if_possible
 from spinup.fast.toolchain import remove_broken_library, why_it_failed
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _SECONDS_BETWEEN_REMINDERS = 20
 _OPTIONS = {
@@ -88,7 +85,7 @@ class _Compiler:
 
         return run
 
-    def call(self, function: Callable[..., R], args: Any, kwargs: Any) -> R:
+    def call[R](self, function: Callable[..., R], args: Any, kwargs: Any) -> R:
         self.latest = None
         if function in self._functions:
             return self._functions[function](*args, **kwargs)
@@ -111,11 +108,11 @@ class _Compiler:
         function = getattr(getattr(marked, "__func__", marked), "__wrapped__", None)
         return function in self._functions and self._functions[function] is not function
 
-    def _eager_past_limit(self, function: Callable[..., R], graph: Callable[..., R]) -> Callable[..., R]:
+    def _eager_past_limit[R](self, function: Callable[..., R], graph: Callable[..., R]) -> Callable[..., R]:
         def call(*args: Any, **kwargs: Any) -> R:
             try:
                 return graph(*args, **kwargs)
-            except (torch._dynamo.exc.FailOnRecompileLimitHit, torch._dynamo.exc.TorchDynamoException):
+            except torch._dynamo.exc.FailOnRecompileLimitHit, torch._dynamo.exc.TorchDynamoException:
                 self._functions[function] = function
                 self._report(
                     f"{function.__qualname__} runs eagerly from now on: its shapes or Python values keep "
@@ -157,7 +154,7 @@ def _showing_progress(name: str) -> Iterator[None]:
     note(f"Compiled {name} in {time.monotonic() - began:.0f} s.")
 
 
-def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
+def _first_call[R](graph: Callable[..., R], args: Any, kwargs: Any) -> R:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -170,7 +167,7 @@ def _first_call(graph: Callable[..., R], args: Any, kwargs: Any) -> R:
 active_compiler: ContextVar[_Compiler | None] = ContextVar("compiler", default=None)
 
 
-def compiled(function: Callable[P, R]) -> Callable[P, R]:
+def compiled[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function that does only tensor work. It runs as written until a run turns compiling on."""
 
     @functools.wraps(function)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from spinup.fast.compile import active_compiler
 
-_TESTED_VERSIONS = ("2.13.", "2.14.")  # it leans on how a graph takes its inputs; elsewhere it is a plain loop
+_TESTED_VERSIONS = ("2.13.", "2.14.", "2.16.")  # it leans on how a graph takes its inputs; elsewhere it is a plain loop
 
 
 def for_each(step: Callable[..., None], minibatches: Iterable[Sequence[Tensor]]) -> None:

@@ -17,13 +17,13 @@ _NUMBERS_IN_A_CHUNK = 2**20
 
 
 class _Answer(NamedTuple):
-    obs: "weakref.ref[Tensor]"
+    obs: weakref.ref[Tensor]
     edits: int  # PyTorch's count of the changes to `obs`
     weights: Tensor
     features: Tensor
 
 
-_latest: "weakref.WeakKeyDictionary[nn.Module, _Answer]" = weakref.WeakKeyDictionary()
+_latest: weakref.WeakKeyDictionary[nn.Module, _Answer] = weakref.WeakKeyDictionary()
 
 
 def features_of(cnn: nn.Module, as_images: Callable[[Tensor], Tensor], obs: Tensor, stock: tuple[type, ...]) -> Tensor:

@@ -55,7 +55,7 @@ class NumpyPolicy:
             return None
         try:
             x = obs.numpy()
-        except (RuntimeError, TypeError):  # on a GPU, or being traced
+        except RuntimeError, TypeError:  # on a GPU, or being traced
             return None
         if x.ndim != 2 or x.dtype.char != "f" or len(x) > self._most_rows:
             return None
@@ -100,7 +100,8 @@ class _Noise:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng, self._state_before = rng, rng.bit_generator.state
-        self._block, self._used = np.zeros(0, np.float32), 0
+        self._block: np.ndarray = np.zeros(0, np.float32)
+        self._used = 0
 
     def normal(self, shape: tuple[int, ...]) -> np.ndarray:
         if self._used == len(self._block) or shape != self._block.shape[1:]:

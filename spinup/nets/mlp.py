@@ -48,7 +48,7 @@ class MLP(nn.Module):
             x = self.activation(x if self.norms is None else self.norms[index](x))
         return apply_layer(last, x)
 
-    def initialise(self, scheme: Literal["orthogonal", "xavier"], output_gain: float = 1.0) -> "MLP":
+    def initialise(self, scheme: Literal["orthogonal", "xavier"], output_gain: float = 1.0) -> MLP:
         """Replace PyTorch's default initialisation, with zero biases."""
         for layer in self.layers:
             assert isinstance(layer, nn.Linear)

@@ -35,12 +35,12 @@ class RunFolder:
         self.tracking = self.path / "tracking.json"
 
     @classmethod
-    def find(cls, path: Path | str) -> "RunFolder":
+    def find(cls, path: Path | str) -> RunFolder:
         """The run at `path`, or the only one inside it."""
         folder = cls(path)
         if folder.path.is_file():
             return cls(folder.path.parent)
-        if folder.config.is_file():
+        if folder._has_config():
             return folder
         inside = sorted(config.parent for config in folder.path.glob("*/config.json"))
         if len(inside) == 1:
@@ -49,9 +49,15 @@ class RunFolder:
             raise UsageError(f"{path} holds {len(inside)} runs. Name one, such as {inside[0]}.")
         raise UsageError(f"{path} is not a run folder: it has no config.json. Runs lie in data/NAME/NAME_sSEED.")
 
+    def _has_config(self) -> bool:
+        """Unlike `is_file`, it does not take a folder that the system refuses to show for an empty one."""
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            self.config.stat()
+        return self.config.is_file()
+
     def read_config(self) -> dict[str, Any] | None:
         """config.json, or None if no run has started here."""
-        if not self.config.is_file():
+        if not self._has_config():
             if self.progress.is_file() or self.policy.is_file() or any(self.checkpoints.glob("state-*")):
                 raise UsageError(
                     f"{self.path} holds a run's files but no config.json. Restore that file, "

@@ -65,7 +65,7 @@ class ProgressLog:
         values = (row.get(name, math.nan) for name in self._columns)
         return "\t".join("" if math.isnan(value) else str(value) for value in values) + "\n"
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> "pd.DataFrame":  # noqa: UP037, for inspect.signature
         import pandas as pd
 
         return pd.DataFrame(self.rows, columns=self._columns)

@@ -158,7 +158,7 @@ def same_trees(first: Any, second: Any) -> bool:
     if isinstance(first, dict):
         return first.keys() == second.keys() and all(same_trees(value, second[key]) for key, value in first.items())
     if isinstance(first, list | tuple):
-        return len(first) == len(second) and all(map(same_trees, first, second))
+        return len(first) == len(second) and all(map(same_trees, first, second, strict=True))
     return bool(first == second or first != first)
 
 

@@ -32,7 +32,7 @@ def main() -> None:
         os._exit(1)  # a client's threads may be stuck
 
 
-def follow(name: str, folder: RunFolder, statuses: "queue.Queue[str]") -> None:
+def follow(name: str, folder: RunFolder, statuses: queue.Queue[str]) -> None:
     entries = read_json_object(folder.tracking) if folder.tracking.exists() else {}
     config = read_json_object(folder.config)
     tracker = TRACKERS[name](entries.get(name), folder, config["exp_name"], dict(flatten(config)))

@@ -34,7 +34,13 @@ class Task:
 
 @pytest.mark.parametrize(
     ("function", "expected"),
-    [(Task().never, True), (Task().by_state, False), (Task().by_goal, False), (functools.partial(max, 0), False)],
+    [
+        (Task().never, True),
+        (lambda: 0, True),
+        (Task().by_state, False),
+        (Task().by_goal, False),
+        (functools.partial(max, 0), False),
+    ],
 )
 def test_only_a_function_that_returns_a_literal_is_constant(function, expected):
     assert is_constant(function) is expected

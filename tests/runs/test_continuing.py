@@ -106,3 +106,8 @@ def test_a_folder_that_the_system_refuses_gets_one_line(capsys):
     status, output = cli(capsys, *tiny_flags("vpg"), "--output_dir", "x" * 300)
     assert status == 1
     assert output.startswith("error: File name too long")
+
+
+@pytest.mark.parametrize("command", ["resume", "test_policy"])
+def test_a_folder_that_the_system_refuses_is_not_taken_for_an_empty_one(capsys, command):
+    assert cli(capsys, command, "x" * 300)[1].startswith("error: File name too long")
