@@ -27,6 +27,10 @@ gc.set_threshold(50_000)
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported stays, so nothing need walk it again
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     """Runs write to ./data, and child processes find this checkout and the toy environments."""

@@ -157,7 +157,8 @@ def test_replay_is_saved_in_pieces_and_old_ones_go():
 
 @slow
 def test_a_second_process_is_refused_and_a_dead_ones_lock_does_not_block(capsys):
-    words = [*tiny_flags("vpg", "toys:Gated-v0", steps=10**6, num_envs=2, env_workers=2), "--output_dir", "run"]
+    settings = {"steps": 10**6, "compile": "off", "num_envs": 2, "env_workers": 2}
+    words = [*tiny_flags("vpg", "toys:Gated-v0", **settings), "--output_dir", "run"]
     process = start(*words)
     try:
         wait_until(lambda: logged_rows("run"))
