@@ -1,6 +1,6 @@
 """Rebuild graphs/, and the tables of the manual and the README, from benchmarks/results. It trains nothing.
 
-pip install -c constraints.txt -e ".[bench]"
+pip install -c constraints.txt -e ".[bench]"    # it builds Box2D, which needs SWIG
 python benchmarks/publish.py
 
 A result that today's defaults would not give is left out, and counted as still to run.

@@ -1,6 +1,6 @@
 """Wall time to a return of 5,000 on HalfCheetah-v4: `sac --preset fast` against Stable-Baselines3's SAC.
 
-pip install -c constraints.txt -e ".[bench]"
+pip install -c constraints.txt -e ".[bench]"    # it builds Box2D, which needs SWIG
 python benchmarks/race.py [--seeds 0 1 2] [--max_seconds 3000]
 
 The two take turns of 5,000 steps and 10 test episodes on one pinned core, and finish with the second evaluation in a

@@ -1,6 +1,6 @@
 """Steps per second of the whole training loop: spinup, Stable-Baselines3 (sb3-contrib for TRPO) and SBX.
 
-pip install -c constraints.txt -e ".[bench]"
+pip install -c constraints.txt -e ".[bench]"    # it builds Box2D, which needs SWIG
 python benchmarks/speed.py [--cases sac ppo] [--rounds 5] [--cores 1 2] [--csv FILE]
 python benchmarks/speed.py --against COMMIT    # this tree beside that commit, in place of the other libraries
 python benchmarks/speed.py --device cuda       # without SBX and the products

@@ -31,6 +31,10 @@ def pytest_collection_finish():
     gc.freeze()  # what has been imported stays, so nothing need walk it again
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or extension modules report leaks at exit
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     """Runs write to ./data, and child processes find this checkout and the toy environments."""
