@@ -6,6 +6,7 @@ import importlib.metadata
 import json
 import platform
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -52,8 +53,8 @@ class RunFolder:
     def _has_config(self) -> bool:
         """Unlike `is_file`, it does not take a folder that the system refuses to show for an empty one."""
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError):
-            self.config.stat()
-        return self.config.is_file()
+            return stat.S_ISREG(self.config.stat().st_mode)
+        return False
 
     def read_config(self) -> dict[str, Any] | None:
         """config.json, or None if no run has started here."""

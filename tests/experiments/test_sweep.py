@@ -303,7 +303,7 @@ def test_any_suite_is_read_or_refused(place, length, junk):
 )
 @slow
 def test_the_shipped_suites_are_valid(capsys, suite):
-    for word, module in {"MinAtar": "minatar", "LunarLander": "Box2D"}.items():  # not in the dev extra
+    for word, module in {"MinAtar": "minatar", "LunarLander": "Box2D"}.items():  # of the bench extra
         if word in suite.read_text():
             pytest.importorskip(module)
     status, output = cli(capsys, "sweep", suite, "--dry_run", "--allow_code")

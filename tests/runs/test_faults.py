@@ -163,13 +163,12 @@ def test_a_second_process_is_refused_and_a_dead_ones_lock_does_not_block(capsys)
     try:
         wait_until(lambda: logged_rows("run"))
         children = psutil.Process(process.pid).children(recursive=True)
-        workers = [child for child in children if "spinup.envs.workers" in child.cmdline()[-1]]
         for flags in [], ["--overwrite"]:
             assert "Another process is training in run" in cli(capsys, *words[:-4], *words[-2:], *flags)[1]
     finally:
         process.kill()
         process.communicate()
-    assert len(workers) == 4  # two workers train, and two run the test episodes
+    assert len(children) == 4  # two workers train, and two run the test episodes
     wait_until(lambda: are_gone(children))
     shutil.copytree("run", "on another host")
     for folder in "run", "on another host":
