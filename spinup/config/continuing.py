@@ -5,7 +5,7 @@ from typing import Any
 
 from spinup.envs.spec import Spec
 from spinup.errors import UsageError, warn
-from spinup.runs.folder import RunFolder
+from spinup.runs.folder import RunFolder, package_versions
 from spinup.runs.policy_file import read_policy, spec_of
 
 MADE_IN_PYTHON = "made in Python"
@@ -56,6 +56,14 @@ def check_code(fixed: dict[str, Any], hashes: list[str], given_in_python: list[s
             f"The file that defines your method or replay wrapper has changed since the run in {folder.path} began. "
             "To train the new code from the start, add --overwrite or choose another --exp_name."
         )
+
+
+def changed_versions(saved: dict[str, Any]) -> list[str]:
+    """The packages that are not as they were when the run began, each with both versions."""
+    first = saved["versions"] if isinstance(saved.get("versions"), dict) else {}
+    return [
+        f"{name} {first[name]} (now {now})" for name, now in package_versions().items() if first.get(name, now) != now
+    ]
 
 
 def saved_test_env(fixed: dict[str, Any]) -> str:

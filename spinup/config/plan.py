@@ -75,6 +75,8 @@ class RunPlan:
             yield f"Preset {config.preset}: " + ", ".join(f"{name} {value}" for name, value in self.from_preset.items())
         if config.init_from and self.saved is None:
             yield f"From {config.init_from}: the networks, the normaliser and the settings that shape them"
+        if changed := continuing.changed_versions(self.saved or {}):
+            yield f"This run began with {', '.join(changed)}. It goes on, but may differ from an unbroken run."
         for name in taken_names(self.cls.Config):
             yield f"{self.cls.__name__}.Config has its own {name}, so spinup's setting of that name is off."
         if self.spec.masks:

@@ -41,6 +41,19 @@ def test_a_stored_folder_opens_and_continues(capsys, name, monkeypatch):
     pd.testing.assert_frame_equal(read_log("run")[expected.columns], expected, rtol=2e-3, atol=1e-4, check_dtype=False)
 
 
+@pytest.mark.parametrize("first", [{}, {"numpy": "1.0"}])
+def test_a_continued_run_names_the_versions_that_changed_and_keeps_the_first(first, capsys):
+    tiny("td3", steps=50, output_dir="run").learn()
+    config = json.loads(Path("run/config.json").read_text())
+    config["versions"] |= first
+    Path("run/config.json").write_text(json.dumps(config))
+    status, output = cli(capsys, "resume", "run", "--steps", 100)
+    assert status == 0
+    said = [line.partition(". It goes on")[0] for line in output.splitlines() if "began with" in line]
+    assert said == [f"This run began with numpy 1.0 (now {np.__version__})"] * len(first)
+    assert json.loads(Path("run/config.json").read_text())["versions"] == config["versions"]
+
+
 def test_a_run_from_before_a_setting_existed_goes_on_without_it():
     tiny("td3", steps=100, output_dir="run").learn()
     config = json.loads(Path("run/config.json").read_text())
